@@ -1,0 +1,28 @@
+#pragma once
+
+#include <string>
+
+#include "cli/command.hpp"
+#include "model/snapshot.hpp"
+
+namespace gpupool::cli {
+
+// kubectl's own: --kubeconfig, --context, -n, --as, --request-timeout and the like.
+[[nodiscard]] Flags connection_flags();
+// Those, with --snapshot, --assume-idle, --demo and --workload-kinds.
+[[nodiscard]] Flags cluster_flags();
+
+// How much of a live cluster to read; a file is always read whole.
+enum class Reading {
+  usage,     // nodes, pods, DRA objects and the owners of GPU pods; may come from the server's cache
+  planning,  // everything that bears on a verdict, read consistently
+};
+
+// From --demo, --snapshot or the API server. A refused pod list gives unobservable pods, not an error.
+[[nodiscard]] Snapshot load_cluster(const Arguments& arguments, Reading reading);
+// Whether the flags or the environment name a cluster at all.
+[[nodiscard]] bool has_cluster(const Arguments& arguments);
+// -n, else the live context's namespace, else "default".
+[[nodiscard]] std::string namespace_of(const Arguments& arguments);
+
+}  // namespace gpupool::cli

@@ -1,0 +1,59 @@
+#include "cli/console.hpp"
+
+#include <sys/ioctl.h>
+#include <unistd.h>
+
+#include <cerrno>
+#include <cstdio>
+#include <cstdlib>
+#include <cstring>
+
+#include "base/error.hpp"
+#include "base/files.hpp"
+#include "base/text.hpp"
+
+namespace gpupool::cli {
+
+void print(std::string_view text) {
+  if (text.empty() || (std::fwrite(text.data(), text.size(), 1, stdout) == 1 && std::fflush(stdout) == 0)) return;
+  // A reader that has seen enough, such as `head`, is no failure, and the exit code must still give the answer.
+  if (errno == EPIPE) return;
+  throw Error(ErrorKind::failed, std::string("cannot write to standard output: ") + std::strerror(errno),
+              "Check where the output goes, and its free space.");
+}
+
+void remark(std::string_view line) { print_remarks(printable(line) + "\n"); }
+
+void print_remarks(std::string_view text) {
+  if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stderr);
+}
+
+report::Screen screen_for(const Arguments& arguments) {
+  report::Screen screen{.wide = arguments.text("output") == "wide"};
+  if (isatty(STDOUT_FILENO) == 0) return screen;
+  screen.colour = environment_variable("NO_COLOR").value_or("").empty() && environment_variable("TERM") != "dumb";
+  winsize size{};
+  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) screen.width = size.ws_col;
+  return screen;
+}
+
+Flags output_flags(const std::vector<std::string>& more) {
+  std::vector<std::string> formats{"table", "wide", "json", "yaml"};
+  formats.insert(formats.end(), more.begin(), more.end());
+  return {{.name = "output",
+           .help = "Output format",
+           .value = "FORMAT",
+           .letter = 'o',
+           .fallback = "table",
+           .choices = formats}};
+}
+
+bool wants_document(const Arguments& arguments) {
+  return arguments.text("output") == "json" || arguments.text("output") == "yaml";
+}
+
+void print_document(const Json& document, const Arguments& arguments) {
+  print(arguments.text("output") == "yaml" ? doc::yaml_text(document) : doc::json_text(document));
+}
+
+}  // namespace gpupool::cli

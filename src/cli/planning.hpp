@@ -1,0 +1,26 @@
+#pragma once
+
+#include "cli/command.hpp"
+#include "objects/workloads.hpp"
+#include "plan/plan.hpp"
+
+namespace gpupool::cli {
+
+// What plan, render and deploy share: -f, --mig-catalog, --gpu-mode, --pool, --flow-id and the other plan options.
+[[nodiscard]] Flags planning_flags();
+// The flow id falls back on the flow's name.
+[[nodiscard]] PlanOptions plan_options(const Arguments& arguments, const objects::Workloads& workloads);
+
+struct Planned {
+  objects::Workloads workloads;
+  PlanOptions options;
+  MigCatalog catalog;
+  Snapshot cluster;
+  Plan plan;
+};
+// Reads the workloads, then the cluster, and plans.
+[[nodiscard]] Planned plan_from(const Arguments& arguments);
+
+[[nodiscard]] int exit_code_for(Verdict verdict);
+
+}  // namespace gpupool::cli

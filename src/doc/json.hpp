@@ -1,0 +1,23 @@
+#pragma once
+
+#include <nlohmann/json_fwd.hpp>
+#include <string>
+
+#include "doc/value.hpp"
+
+namespace gpupool {
+
+// What we write, as opposed to what we read. Only source files include <nlohmann/json.hpp>: it is slow to compile.
+using Json = nlohmann::ordered_json;
+
+namespace doc {
+
+[[nodiscard]] Json to_json(Value value);
+// Indented by two, with a final line feed. Broken UTF-8 and control characters come out escaped.
+[[nodiscard]] std::string json_text(const Json& json);
+// Block style, without a leading "---". A string that YAML would read as anything else is quoted.
+[[nodiscard]] std::string yaml_text(const Json& json);
+
+}  // namespace doc
+
+}  // namespace gpupool

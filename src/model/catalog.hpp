@@ -1,0 +1,43 @@
+#pragma once
+
+#include <string>
+#include <string_view>
+#include <vector>
+
+#include "base/units.hpp"
+
+namespace gpupool {
+
+struct MigProfile {
+  std::string name;   // "1g.10gb", "1g.10gb+me"
+  bool plain = true;  // variants also compete for media engines, so we never cut them
+  int compute_slices = 0;
+  int placement_size = 0;  // an instance occupies [start, start + size) of the card's memory slices
+  std::vector<int> placement_starts;
+  int max_instances = 0;
+  Mebibytes usable;
+  bool estimated = false;  // `usable` was not seen on this model
+};
+
+struct GpuModel {
+  std::string id;
+  std::vector<std::string> product_labels;
+  std::vector<std::string> pci_device_ids;
+  Mebibytes memory;
+  int compute_slices = 0;
+  int memory_slices = 0;
+  std::vector<MigProfile> profiles;
+};
+
+using MigCatalog = std::vector<GpuModel>;
+
+// By the whole product name, with blanks or dashes, less -SHARED and -MIG-…; null for an unknown model. Null too when
+// `card_memory` is known and is not that model's, since some names cover two parts.
+[[nodiscard]] const GpuModel* find_model(const MigCatalog& catalog, std::string_view product,
+                                         Mebibytes card_memory = {});
+// "1g.10gb+me" and the resource spelling "1g.10gb.me" both find the profile.
+[[nodiscard]] const MigProfile* find_profile(const GpuModel& model, std::string_view name);
+// The size in a profile's name, or zero.
+[[nodiscard]] Mebibytes nominal_size(std::string_view profile);
+
+}  // namespace gpupool

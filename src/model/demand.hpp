@@ -1,0 +1,74 @@
+#pragma once
+
+#include <cstdint>
+#include <optional>
+#include <string>
+#include <variant>
+#include <vector>
+
+#include "base/error.hpp"
+#include "base/units.hpp"
+#include "model/pod.hpp"
+
+namespace gpupool {
+
+struct NoGpu {
+  bool operator==(const NoGpu&) const = default;
+};
+
+// So many units of one resource for each pod, on one node.
+struct WholeDevices {
+  std::int64_t count = 1;
+  std::string resource;  // empty: --gpu-resource-name decides. May be a MIG profile that the user named.
+  bool operator==(const WholeDevices&) const = default;
+};
+
+// Part of one device.
+struct GpuMemory {
+  Mebibytes size;
+  double compute_share = 0;  // of a card, which the slice must offer too; only measured demands have one
+  std::string resource;      // a component's resourceName; empty leaves the choice to the plan
+  bool operator==(const GpuMemory&) const = default;
+};
+
+using GpuDemand = std::variant<NoGpu, WholeDevices, GpuMemory>;
+
+// How a controller replaces its pods, with percentages resolved.
+struct RollingUpdate {
+  std::int64_t max_surge = 0;
+  std::int64_t max_unavailable = 1;
+  bool operator==(const RollingUpdate&) const = default;
+};
+
+// One pod template and how many pods it makes. An object with several templates gives several demands.
+struct Demand {
+  ObjectRef workload;
+  std::string role;  // which template, where the object has several: "head", "worker/gpu-group"
+  Location where;
+  std::int64_t replicas = 1;  // at once: for a Job, its parallelism capped by its completions
+  bool per_node = false;      // a DaemonSet
+  bool batch = false;
+  bool suspended = false;
+  bool from_flow = false;
+  std::optional<std::int64_t> max_replicas;  // its own or its autoscaler's
+  std::optional<RollingUpdate> rolling_update;
+  std::optional<Selector> pod_selector;
+  GpuDemand gpu;
+  Labels labels;  // of the object
+  Labels pod_labels;
+  PodSpec pod;                                // as written, GPU limits included; `gpu` overrides them
+  std::vector<std::string> volume_templates;  // a StatefulSet's, by name
+  bool operator==(const Demand&) const = default;
+};
+
+// "train", or "train/worker" for one of several templates.
+[[nodiscard]] std::string display_name(const Demand& demand);
+
+// Something in the input that bears on scheduling and that we cannot judge.
+struct Unmodelled {
+  ObjectRef object;
+  Location where;
+  std::string what;  // "the kind TrainJob mentions nvidia.com/gpu, and its pod templates are not known"
+};
+
+}  // namespace gpupool

@@ -1,0 +1,50 @@
+#pragma once
+
+#include <string_view>
+
+namespace gpupool::names {
+
+inline constexpr std::string_view nvidia_gpu = "nvidia.com/gpu";
+inline constexpr std::string_view hostname = "kubernetes.io/hostname";
+inline constexpr std::string_view instance_type = "node.kubernetes.io/instance-type";
+inline constexpr std::string_view managed_by = "app.kubernetes.io/managed-by";
+inline constexpr std::string_view default_scheduler = "default-scheduler";
+
+// Ours.
+inline constexpr std::string_view prefix = "gpupool.dev/";
+inline constexpr std::string_view pool = "gpupool.dev/pool";
+inline constexpr std::string_view gpu_memory = "gpupool.dev/gpu-memory";
+inline constexpr std::string_view flow_id = "gpupool.dev/flow-id";
+inline constexpr std::string_view component = "gpupool.dev/component";
+inline constexpr std::string_view owner = "gpupool.dev/owner";
+inline constexpr std::string_view owner_epoch = "gpupool.dev/owner-epoch";
+inline constexpr std::string_view claim = "gpupool.dev/claim";
+inline constexpr std::string_view hourly_price = "gpupool.dev/hourly-price";
+inline constexpr std::string_view mig_config_map = "gpupool-mig-parted-config";
+
+// GPU Feature Discovery, the device plugin and the MIG manager.
+inline constexpr std::string_view gpu_present = "nvidia.com/gpu.present";
+inline constexpr std::string_view gpu_product = "nvidia.com/gpu.product";
+inline constexpr std::string_view gpu_count = "nvidia.com/gpu.count";
+inline constexpr std::string_view card_memory = "nvidia.com/gpu.memory";
+inline constexpr std::string_view gpu_replicas = "nvidia.com/gpu.replicas";
+inline constexpr std::string_view sharing_strategy = "nvidia.com/gpu.sharing-strategy";
+inline constexpr std::string_view mps_capable = "nvidia.com/mps.capable";
+inline constexpr std::string_view mig_capable = "nvidia.com/mig.capable";
+inline constexpr std::string_view mig_strategy = "nvidia.com/mig.strategy";
+inline constexpr std::string_view mig_config = "nvidia.com/mig.config";
+inline constexpr std::string_view mig_config_state = "nvidia.com/mig.config.state";
+inline constexpr std::string_view device_plugin_config = "nvidia.com/device-plugin.config";
+inline constexpr std::string_view operand_prefix = "nvidia.com/gpu.deploy.";
+
+// NVIDIA's DRA driver.
+inline constexpr std::string_view dra_driver = "gpu.nvidia.com";
+inline constexpr std::string_view dra_gpu_class = "gpu.nvidia.com";
+inline constexpr std::string_view dra_mig_class = "mig.nvidia.com";
+
+// Other projects.
+inline constexpr std::string_view videoflow_owner = "videoflow.io/gpu-owner";
+inline constexpr std::string_view kueue_queue = "kueue.x-k8s.io/queue-name";
+inline constexpr std::string_view karpenter_pool = "karpenter.sh/nodepool";
+
+}  // namespace gpupool::names

@@ -1,0 +1,66 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <vector>
+
+#include "model/pod.hpp"
+
+namespace gpupool {
+
+// Objects that change a pod on its way in, or tie it to nodes.
+
+struct Namespace {
+  std::string name;
+  Labels labels;
+};
+
+struct RuntimeClass {
+  std::string name;
+  std::string handler;
+  Resources overhead;
+  Labels node_selector;
+  std::vector<Toleration> tolerations;
+};
+
+struct LimitRange {
+  std::string ns;
+  std::string name;
+  Resources default_requests;  // these four are for each container
+  Resources default_limits;
+  Resources min;
+  Resources max;
+  Resources pod_min;
+  Resources pod_max;
+};
+
+struct VolumeClaim {
+  std::string ns;
+  std::string name;
+  std::string volume;  // empty until bound
+  std::vector<std::string> access_modes;
+};
+
+struct Volume {
+  std::string name;
+  std::vector<NodeSelectorTerm> node_affinity;
+};
+
+// A HorizontalPodAutoscaler or a KEDA ScaledObject.
+struct Autoscaler {
+  ObjectRef self;
+  ObjectRef target;
+  std::int64_t min_replicas = 1;
+  std::int64_t max_replicas = 1;
+};
+
+struct Policies {
+  std::vector<Namespace> namespaces;
+  std::vector<RuntimeClass> runtime_classes;
+  std::vector<LimitRange> limit_ranges;
+  std::vector<VolumeClaim> volume_claims;
+  std::vector<Volume> volumes;
+  std::vector<Autoscaler> autoscalers;
+};
+
+}  // namespace gpupool

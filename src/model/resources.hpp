@@ -1,0 +1,26 @@
+#pragma once
+
+#include <cstdint>
+#include <map>
+#include <optional>
+#include <string>
+#include <string_view>
+
+namespace gpupool {
+
+// "cpu" is in thousandths of a core; all else is in its own unit (bytes, devices, pods).
+using Resources = std::map<std::string, std::int64_t, std::less<>>;
+
+[[nodiscard]] std::int64_t amount_of(const Resources& resources, std::string_view name);
+// Saturates instead of overflowing.
+void add_to(Resources& total, const Resources& more, std::int64_t times = 1);
+// "1500m", "64Gi", "4".
+[[nodiscard]] std::string format_amount(std::string_view resource, std::int64_t amount);
+
+// Counts GPU devices, slices or shares, of any vendor. Not names that size a share (nvidia.com/gpumem).
+[[nodiscard]] bool is_gpu_resource(std::string_view name);
+// "1g.10gb" for nvidia.com/mig-1g.10gb, with or without ".shared".
+[[nodiscard]] std::optional<std::string> mig_profile_of(std::string_view resource);
+[[nodiscard]] std::string mig_resource(std::string_view profile);
+
+}  // namespace gpupool

@@ -1,0 +1,56 @@
+#pragma once
+
+#include <map>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "base/clock.hpp"
+#include "base/error.hpp"
+#include "model/budgets.hpp"
+#include "model/demand.hpp"
+#include "model/devices.hpp"
+#include "model/policy.hpp"
+
+namespace gpupool {
+
+// A workload object that is in the cluster now: a Deployment, a ReplicaSet, a Job, a RayCluster.
+struct Controller {
+  ObjectRef ref;
+  std::optional<ObjectRef> controller;
+  std::string api_version;
+  std::vector<Demand> demands;
+};
+
+// A cluster at one moment. A live cluster and a file give the same value.
+struct Snapshot {
+  std::optional<Time> taken_at;
+  std::string kube_version;         // "1.34", or empty
+  std::vector<Node> nodes;          // by name
+  Observed<std::vector<Pod>> pods;  // by namespace and name
+  std::vector<Controller> controllers;
+  Policies policies;
+  Budgets budgets;
+  DeviceObjects devices;
+  std::set<std::string> listed_kinds;                // kinds of which we hold every object, even if that is none
+  std::map<std::string, std::string> refused_kinds;  // kinds that we tried to list, and why we could not
+  std::optional<bool> extended_resource_toleration;  // whether that admission plugin is on, where known
+};
+
+// Throws "unobservable GPU state" when the pods could not be read.
+[[nodiscard]] const std::vector<Pod>& observed_pods(const Snapshot& cluster);
+[[nodiscard]] const Node* find_node(const Snapshot& cluster, std::string_view name);
+
+// Follows controllers up from a pod, through the snapshot where it has them and by Kubernetes' naming where not.
+class Owners {
+ public:
+  explicit Owners(const Snapshot& cluster);
+  // The pod itself first, the topmost owner last.
+  [[nodiscard]] std::vector<ObjectRef> chain(const Pod& pod) const;
+
+ private:
+  std::map<ObjectRef, std::optional<ObjectRef>> parents_;
+};
+
+}  // namespace gpupool

@@ -1,0 +1,11 @@
+#pragma once
+
+#include "doc/value.hpp"
+#include "model/catalog.hpp"
+
+namespace gpupool::objects {
+
+[[nodiscard]] const MigCatalog& built_in_catalog();
+[[nodiscard]] MigCatalog decode_catalog(doc::Value document);
+
+}  // namespace gpupool::objects

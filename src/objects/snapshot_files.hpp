@@ -1,0 +1,20 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "model/snapshot.hpp"
+
+namespace gpupool::objects {
+
+struct SnapshotSources {
+  std::vector<std::string> paths;  // files, dump folders, or "-"
+  bool assume_idle = false;        // nodes without a pod list are idle, not unobservable
+  std::vector<std::string> kind_files;
+};
+
+[[nodiscard]] Snapshot read_snapshot(const SnapshotSources& sources);
+// From text that is already in memory.
+[[nodiscard]] Snapshot parse_snapshot(std::string bytes, std::string name);
+
+}  // namespace gpupool::objects

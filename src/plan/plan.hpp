@@ -1,0 +1,119 @@
+#pragma once
+
+#include <optional>
+#include <span>
+#include <string>
+#include <vector>
+
+#include "model/catalog.hpp"
+#include "model/finding.hpp"
+#include "model/layout.hpp"
+#include "model/snapshot.hpp"
+
+namespace gpupool {
+
+enum class GpuMode { exclusive, mix, shared, dra };
+enum class Verdict { fits, fits_if_packed, queues, needs_scale_up, does_not_fit, unknown };
+[[nodiscard]] std::string_view to_string(GpuMode mode);
+[[nodiscard]] std::string_view to_string(Verdict verdict);
+// A packing exists: `fits` or `fits_if_packed`.
+[[nodiscard]] bool is_yes(Verdict verdict);
+
+// How a memory demand is met under DRA.
+enum class DraSharing { existing_devices, dynamic_mig, consumable_capacity, mps };
+
+struct PlanOptions {
+  GpuMode mode = GpuMode::exclusive;
+  std::optional<Selector> pool;  // nothing: gpupool.dev/pool=true for flows and for mix, else every node
+  std::string flow_id;
+  std::string resource_name = "nvidia.com/gpu";
+  std::string runtime_class;
+  bool exact_memory = false;
+  bool pin = false;
+  bool gpu_autoscaling = false;
+  bool replace_running = true;  // a workload that is already there gets credit for what it holds
+  DraSharing dra_sharing = DraSharing::existing_devices;
+  std::vector<std::string> without_nodes;
+  // The search counts steps, not seconds, so that the same input gives the same plan on any machine.
+  std::int64_t search_steps = 3'000'000;
+  std::optional<Duration> search_time;  // replaces the step limit
+};
+
+struct Placement {
+  std::string node;
+  std::int64_t replicas = 0;
+  bool operator==(const Placement&) const = default;
+};
+
+// What `render` changes in a pod template beside its GPU limit. The verdict is about the template with these made.
+struct PodAdditions {
+  Labels node_selector;
+  std::vector<Toleration> tolerations;
+  // Required node affinity, as alternatives. It holds together with the template's own.
+  std::vector<NodeSelectorTerm> node_affinity;
+  std::string runtime_class;
+  bool operator==(const PodAdditions&) const = default;
+};
+
+struct WorkloadPlan {
+  Demand demand;
+  std::string resource;  // the limit to set; empty for no GPU, and in the shared and dra modes
+  std::int64_t units_per_pod = 0;
+  // Under dra, one request as its alternatives, smallest first.
+  std::vector<DeviceRequest> claim;
+  std::int64_t replicas = 0;          // for a DaemonSet, its nodes
+  std::vector<Placement> placements;  // by node; fewer than `replicas` when it does not fit
+  PodAdditions additions;
+  Resources requests;        // of one pod as admitted and rendered
+  std::int64_t running = 0;  // its pods that hold resources now
+};
+
+// A node that is not recut, or not used at all.
+struct Exclusion {
+  std::string node;
+  std::string reason;  // stable: "busy", "owned"
+  std::string message;
+};
+
+// Pods that arrive and where the scheduler may put them, after which `stranded` has no node left.
+struct Stranding {
+  struct Arrival {
+    std::string workload;
+    std::string node;
+    std::int64_t replicas = 0;
+  };
+  std::vector<Arrival> arrivals;
+  std::string stranded;
+};
+
+struct Plan {
+  Verdict verdict = Verdict::unknown;
+  std::optional<Verdict> verdict_if_modelled;  // under `unknown`: the result without what we cannot judge
+  GpuMode mode = GpuMode::exclusive;
+  DraSharing dra_sharing = DraSharing::existing_devices;
+  std::string flow_id;
+  std::string pool_kind;        // what the pool's units are: a unit kind, "mixed" or "none"
+  std::int64_t cards_used = 0;  // given whole, plus newly cut
+  std::int64_t cards_lower_bound = 0;
+  std::vector<WorkloadPlan> workloads;  // by namespace, name, kind and role
+  std::vector<NodeLayout> layouts;      // by node
+  std::vector<Exclusion> excluded;
+  std::optional<Stranding> stranding;
+  std::vector<Finding> findings;
+  // No cluster state could satisfy the request as written; `render` and `deploy` always stop.
+  bool impossible = false;
+};
+
+struct PlanInput {
+  std::span<const Demand> demands;
+  std::span<const Unmodelled> unmodelled;
+};
+
+// The same inputs give the same plan in any order: ties fall to names. Throws when the pods are unobservable.
+[[nodiscard]] Plan make_plan(const Snapshot& cluster, PlanInput input, const MigCatalog& catalog,
+                             const PlanOptions& options);
+
+// What to render where there is no cluster to ask: no placements, and the verdict `unknown`. Not for mix.
+[[nodiscard]] Plan plan_without_cluster(PlanInput input, const PlanOptions& options);
+
+}  // namespace gpupool

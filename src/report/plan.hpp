@@ -1,0 +1,17 @@
+#pragma once
+
+#include <string>
+
+#include "doc/json.hpp"
+#include "plan/plan.hpp"
+#include "report/table.hpp"
+
+namespace gpupool::report {
+
+[[nodiscard]] Json plan_json(const Plan& plan);
+// The catalog is for drawing the cards.
+[[nodiscard]] std::string plan_text(const Plan& plan, const MigCatalog& catalog, const Screen& screen);
+// For a pull request. `snapshot_age` is a sentence, or empty.
+[[nodiscard]] std::string plan_markdown(const Plan& plan, const std::string& snapshot_age);
+
+}  // namespace gpupool::report
