@@ -3,6 +3,7 @@
 #include <string>
 
 #include "cli/command.hpp"
+#include "kube/client.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpupool::cli {
@@ -20,6 +21,10 @@ enum class Reading {
 
 // From --demo, --snapshot or the API server. A refused pod list gives unobservable pods, not an error.
 [[nodiscard]] Snapshot load_cluster(const Arguments& arguments, Reading reading);
+// Whether --demo or --snapshot stands in for the API server.
+[[nodiscard]] bool is_offline(const Arguments& arguments);
+// The API server that the flags and the environment name. Calls share one client, so a login plugin runs once.
+[[nodiscard]] kube::Client connect(const Arguments& arguments);
 // Whether the flags or the environment name a cluster at all.
 [[nodiscard]] bool has_cluster(const Arguments& arguments);
 // -n, else the live context's namespace, else "default".
