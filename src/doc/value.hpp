@@ -20,7 +20,7 @@ struct Member;
 // absent or null value gives the fallback; reading one of the wrong type throws bad input with its file and line.
 class Value {
  public:
-  enum class Type { absent, null, boolean, number, string, list, map };
+  enum class Type : std::uint8_t { absent, null, boolean, number, string, list, map };
 
   Value() = default;
   Value(const Tree* tree, std::uint32_t index, bool found = true) : tree_(tree), index_(index), found_(found) {}
@@ -30,6 +30,10 @@ class Value {
   explicit operator bool() const { return type() != Type::absent && type() != Type::null; }
   // For an absent value, where its nearest present parent is.
   [[nodiscard]] Location where() const;
+  // From the top of its document, for messages: "spec.containers[0].name".
+  [[nodiscard]] std::string path() const;
+  // Bad input at this place: "FILE:LINE: PATH CAUSE".
+  [[nodiscard]] Error error(std::string_view cause, std::string remedy) const;
 
   [[nodiscard]] Value operator[](std::string_view key) const;
   [[nodiscard]] std::vector<Value> items() const;
@@ -37,10 +41,16 @@ class Value {
 
   // Any scalar, as it was written.
   [[nodiscard]] std::string text(std::string_view fallback = {}) const;
+  // The same without a copy.
+  [[nodiscard]] std::string_view view() const;
   [[nodiscard]] std::vector<std::string> texts() const;
   [[nodiscard]] std::int64_t integer(std::int64_t fallback = 0) const;
   [[nodiscard]] double number(double fallback = 0) const;
   [[nodiscard]] bool boolean(bool fallback = false) const;
+
+  // For this layer's own use.
+  [[nodiscard]] const Tree* tree() const { return tree_; }
+  [[nodiscard]] std::uint32_t index() const { return index_; }
 
  private:
   const Tree* tree_ = nullptr;

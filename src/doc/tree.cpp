@@ -1,0 +1,87 @@
+#include "doc/tree.hpp"
+
+#include <fmt/core.h>
+
+#include "base/text.hpp"
+
+namespace gpupool::doc {
+namespace {
+
+bool starts_like_json(std::string_view text) {
+  text = trim(text);
+  return text.starts_with('{') || text.starts_with('[');
+}
+
+// Text that opens with a bracket may still be YAML. When it is neither, a quoted first key says which was meant.
+void read_json_or_yaml(Tree& tree) {
+  try {
+    read_json(tree);
+  } catch (const Error& json_error) {
+    const bool past_limits = tree.nodes.size() >= most_nodes;
+    if (past_limits) throw;
+    tree = {.name = std::move(tree.name), .source = std::move(tree.source)};
+    try {
+      read_yaml(tree);
+    } catch (const Error&) {
+      const auto first = tree.source.find_first_not_of("{[ \t\r\n");
+      if (first != std::string::npos && tree.source[first] != '"') throw;
+      throw json_error;
+    }
+  }
+}
+
+// Files joined with `cat` keep their marks.
+void drop_inner_byte_order_marks(std::string& text) {
+  constexpr std::string_view marked_line = "\n\xEF\xBB\xBF";
+  std::size_t from = text.find(marked_line);
+  if (from == std::string::npos) return;
+  std::size_t to = from;
+  while (from < text.size()) {
+    const bool marked = std::string_view(text).substr(from).starts_with(marked_line);
+    text[to++] = text[from];
+    from += marked ? marked_line.size() : 1;
+  }
+  text.resize(to);
+}
+
+}  // namespace
+
+std::uint32_t Tree::add(Value::Type type, TreeNode::Style style, std::string_view scalar, Span span) {
+  if (nodes.size() >= most_nodes) {
+    throw bad_input({name, span.line}, fmt::format("holds more than the limit of {} keys and values", most_nodes),
+                    "Check that it is the right file, or split it.");
+  }
+  const auto index = static_cast<std::uint32_t>(nodes.size());
+  nodes.push_back({.next = index + 1,
+                   .text_begin = static_cast<std::uint32_t>(strings.size()),
+                   .text_size = static_cast<std::uint32_t>(scalar.size()),
+                   .type = type,
+                   .style = style});
+  spans.push_back(span);
+  strings += scalar;
+  return index;
+}
+
+Error nested_too_deeply(const Location& where) {
+  return bad_input(where, fmt::format("is nested deeper than the limit of {} levels", most_depth),
+                   "Check that it is the right file.");
+}
+
+Stream parse(std::string bytes, std::string name) {
+  const auto tree = std::make_shared<Tree>();
+  tree->source = decode_text(std::move(bytes), name);
+  tree->name = name;
+  drop_inner_byte_order_marks(tree->source);
+  if (starts_like_json(tree->source)) {
+    read_json_or_yaml(*tree);
+  } else {
+    read_yaml(*tree);
+  }
+  Stream stream{.name = std::move(name), .tree = tree};
+  for (std::uint32_t root = 0; root < tree->nodes.size(); root = tree->nodes[root].next) {
+    if (const Value document(tree.get(), root); document) stream.documents.push_back(document);
+  }
+  return stream;
+}
+
+}  // namespace gpupool::doc
