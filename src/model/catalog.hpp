@@ -31,6 +31,8 @@ struct GpuModel {
 
 using MigCatalog = std::vector<GpuModel>;
 
+// A product label less -SHARED and -MIG-….
+[[nodiscard]] std::string_view card_product(std::string_view label);
 // By the whole product name, with blanks or dashes, less -SHARED and -MIG-…; null for an unknown model. Null too when
 // `card_memory` is known and is not that model's, since some names cover two parts.
 [[nodiscard]] const GpuModel* find_model(const MigCatalog& catalog, std::string_view product,

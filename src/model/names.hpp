@@ -42,6 +42,31 @@ inline constexpr std::string_view dra_driver = "gpu.nvidia.com";
 inline constexpr std::string_view dra_gpu_class = "gpu.nvidia.com";
 inline constexpr std::string_view dra_mig_class = "mig.nvidia.com";
 
+// Clouds that label GPU nodes themselves.
+inline constexpr std::string_view gke_accelerator = "cloud.google.com/gke-accelerator";
+inline constexpr std::string_view gke_partition = "cloud.google.com/gke-gpu-partition-size";
+inline constexpr std::string_view gke_sharing = "cloud.google.com/gke-gpu-sharing-strategy";
+inline constexpr std::string_view gke_clients = "cloud.google.com/gke-max-shared-clients-per-gpu";
+inline constexpr std::string_view aks_accelerator = "kubernetes.azure.com/accelerator";
+// Each is followed by "name", "manufacturer", "count" or "memory".
+inline constexpr std::string_view instance_gpu_prefixes[] = {
+    "karpenter.k8s.aws/instance-gpu-", "eks.amazonaws.com/instance-gpu-", "karpenter.azure.com/sku-gpu-"};
+
+// Other vendors.
+inline constexpr std::string_view amd_product = "amd.com/gpu.product-name";
+inline constexpr std::string_view amd_memory = "amd.com/gpu.vram";
+inline constexpr std::string_view amd_partition = "amd.com/compute-memory-partition";
+inline constexpr std::string_view intel_prefix = "gpu.intel.com/";
+
+// Annotations of sharing layers: on a node that one manages, and on a pod that has a share of a card.
+inline constexpr std::string_view hami_register = "hami.io/node-nvidia-register";
+inline constexpr std::string_view hami_handshake = "hami.io/node-handshake";
+inline constexpr std::string_view node_sharing_annotations[] = {hami_register, "4pd.io/node-nvidia-register",
+                                                                "volcano.sh/node-vgpu-register"};
+inline constexpr std::string_view pod_sharing_annotations[] = {"gpu-fraction", "gpu-memory",
+                                                               "hami.io/vgpu-devices-allocated",
+                                                               "volcano.sh/vgpu-ids-new", "ALIYUN_COM_GPU_MEM_IDX"};
+
 // Other projects.
 inline constexpr std::string_view videoflow_owner = "videoflow.io/gpu-owner";
 inline constexpr std::string_view kueue_queue = "kueue.x-k8s.io/queue-name";

@@ -19,6 +19,10 @@ void add_to(Resources& total, const Resources& more, std::int64_t times = 1);
 
 // Counts GPU devices, slices or shares, of any vendor. Not names that size a share (nvidia.com/gpumem).
 [[nodiscard]] bool is_gpu_resource(std::string_view name);
+// Sizes a share of a GPU for another layer (nvidia.com/gpumem): whoever asks for it is on a card.
+[[nodiscard]] bool is_gpu_share_size(std::string_view name);
+// Whether a DRA driver hands out GPUs. NVIDIA's compute-domain driver does not.
+[[nodiscard]] bool is_gpu_driver(std::string_view driver);
 // "1g.10gb" for nvidia.com/mig-1g.10gb, with or without ".shared".
 [[nodiscard]] std::optional<std::string> mig_profile_of(std::string_view resource);
 [[nodiscard]] std::string mig_resource(std::string_view profile);

@@ -21,6 +21,7 @@ struct Unit {
   std::int64_t replicas = 1;        // units to one card or slice
   std::optional<Mebibytes> memory;  // what one unit offers: for a share, the device's memory over its replicas
   bool memory_estimated = false;
+  std::string doubt;  // why the kind is unknown, as a clause: "it has no GPU feature labels"
 };
 [[nodiscard]] Unit classify_unit(const Node& node, std::string_view resource, const MigCatalog& catalog);
 
@@ -35,6 +36,9 @@ struct Cards {
 
 // Advertises a GPU resource, even at zero, or carries a label that says it has a GPU.
 [[nodiscard]] bool is_gpu_node(const Node& node);
+
+// Asks for a part of a card through HAMi, KAI or the like, with or without a GPU limit.
+[[nodiscard]] bool shares_through_layer(const Pod& pod);
 
 // What the pods bound to a node hold there. Points into the snapshot.
 struct Occupancy {
