@@ -1,5 +1,7 @@
 #pragma once
 
+#include <map>
+#include <optional>
 #include <string>
 #include <vector>
 
@@ -17,8 +19,96 @@ struct ResourceQuota {
   Selector scopes;  // keyed by scope name
 };
 
+// Kueue.
+
+struct ResourceFlavor {
+  std::string name;
+  Labels node_labels;
+  std::vector<Taint> node_taints;
+  std::vector<Toleration> tolerations;  // added to the pods that get the flavor
+};
+
+struct FlavorQuota {
+  std::string flavor;
+  Resources nominal;
+  Resources borrowing_limit;  // a resource that is not named has no limit
+  Resources lending_limit;
+};
+
+// A pod takes all of a group's resources from one flavor, the first that has room.
+struct QuotaGroup {
+  std::vector<std::string> resources;
+  std::vector<FlavorQuota> flavors;
+};
+
+struct ClusterQueue {
+  std::string name;
+  std::string cohort;
+  std::optional<Selector> namespaces;  // nothing admits no namespace
+  std::vector<QuotaGroup> groups;
+  std::string stop_policy;  // empty while it runs
+  std::string inactive;     // Kueue's reason, when it reports the queue as not active
+  bool strict_order = false;
+  bool preempts = false;
+  bool has_admission_checks = false;
+  std::int64_t pending_workloads = 0;
+  std::optional<std::map<std::string, Resources>> reserved;  // by flavor; nothing when the object has no status
+};
+
+struct Cohort {
+  std::string name;
+  std::string parent;
+  std::vector<QuotaGroup> groups;
+};
+
+struct LocalQueue {
+  std::string ns;
+  std::string name;
+  std::string cluster_queue;
+  std::string stop_policy;
+};
+
+// Kueue's own record of a job.
+struct QueuedWorkload {
+  std::string ns;
+  std::string name;
+  std::optional<ObjectRef> owner;
+  bool active = true;
+  bool has_quota = false;
+  bool admitted = false;
+  bool finished = false;
+  std::string message;  // why it has no quota, in Kueue's words
+};
+
+// Karpenter.
+
+struct NodePool {
+  std::string name;
+  Labels labels;  // of its nodes
+  Selector requirements;
+  std::vector<Taint> taints;
+  Resources limits;
+  std::optional<Resources> provisioned;
+  bool ready = true;
+  bool fixed_size = false;  // spec.replicas: it does not grow for waiting pods
+};
+
+// Tells Karpenter of resources that an instance type's description lacks, such as MIG slices.
+struct NodeOverlay {
+  std::string name;
+  Selector requirements;
+  Resources capacity;
+};
+
 struct Budgets {
   std::vector<ResourceQuota> quotas;
+  std::vector<ResourceFlavor> flavors;
+  std::vector<ClusterQueue> cluster_queues;
+  std::vector<Cohort> cohorts;
+  std::vector<LocalQueue> local_queues;
+  std::vector<QueuedWorkload> queued_workloads;
+  std::vector<NodePool> node_pools;
+  std::vector<NodeOverlay> node_overlays;
 };
 
 }  // namespace gpupool

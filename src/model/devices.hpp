@@ -11,6 +11,17 @@ namespace gpupool {
 
 // Dynamic Resource Allocation, as far as accounting needs it.
 
+enum class AttributeType { integer, boolean, version };
+
+// What a claim on a shareable device takes of one capacity.
+struct CapacityPolicy {
+  std::optional<std::int64_t> fallback;  // when it names no amount; nothing takes it all
+  std::vector<std::int64_t> valid_values;
+  std::int64_t min = 0;
+  std::optional<std::int64_t> max;
+  std::int64_t step = 0;
+};
+
 struct Device {
   std::string name;
   Labels attributes;  // as text; names in the driver's own domain are bare: "type", "profile"
@@ -18,6 +29,8 @@ struct Device {
   std::map<std::string, Resources> consumes;  // by counter set
   bool shareable = false;                     // allowMultipleAllocations
   std::vector<Taint> taints;
+  std::map<std::string, AttributeType, std::less<>> attribute_types;  // of those that are not strings
+  std::map<std::string, CapacityPolicy, std::less<>> policies;
 };
 
 struct ResourceSlice {
@@ -28,6 +41,7 @@ struct ResourceSlice {
   std::int64_t slice_count = 1;
   std::vector<Device> devices;
   std::map<std::string, Resources> counter_sets;
+  std::string name;
 };
 
 struct DeviceClass {

@@ -42,6 +42,19 @@ struct Snapshot {
 [[nodiscard]] const std::vector<Pod>& observed_pods(const Snapshot& cluster);
 [[nodiscard]] const Node* find_node(const Snapshot& cluster, std::string_view name);
 
+// The object of that name in a list of policies, budgets or DRA objects, or null.
+template <class Object>
+[[nodiscard]] const Object* find_named(const std::vector<Object>& objects, std::string_view name,
+                                       [[maybe_unused]] std::string_view ns = {}) {
+  for (const Object& object : objects) {
+    if constexpr (requires { object.ns; }) {
+      if (object.ns != ns) continue;
+    }
+    if (object.name == name) return &object;
+  }
+  return nullptr;
+}
+
 // Follows controllers up from a pod, through the snapshot where it has them and by Kubernetes' naming where not.
 class Owners {
  public:

@@ -1,0 +1,146 @@
+#include <algorithm>
+
+#include "objects/core.hpp"
+#include "objects/surrounding_decoders.hpp"
+
+namespace gpupool::objects {
+namespace {
+
+// "gpu.nvidia.com/profile" and "profile" are one name to that driver.
+std::string bare_device_name(std::string_view name, std::string_view driver) {
+  const bool own = name.starts_with(driver) && name.substr(driver.size()).starts_with('/');
+  return std::string(own ? name.substr(driver.size() + 1) : name);
+}
+
+// Each amount is a quantity, or an object that has one as its `value`.
+Resources decode_device_amounts(doc::Value map, std::string_view driver = {}) {
+  Resources amounts;
+  for (const doc::Member& member : map.members()) {
+    const doc::Value quantity = member.value.type() == doc::Value::Type::map ? member.value["value"] : member.value;
+    amounts[bare_device_name(member.key, driver)] = decode_budget_amount(quantity);
+  }
+  return amounts;
+}
+
+CapacityPolicy decode_capacity_policy(doc::Value entry) {
+  const auto amount = [](doc::Value value) {
+    return value ? std::optional(decode_budget_amount(value)) : std::nullopt;
+  };
+  CapacityPolicy policy{.fallback = amount(entry["default"]),
+                        .min = amount(entry["validRange"]["min"]).value_or(0),
+                        .max = amount(entry["validRange"]["max"]),
+                        .step = amount(entry["validRange"]["step"]).value_or(0)};
+  for (const doc::Value value : entry["validValues"].items())
+    policy.valid_values.push_back(decode_budget_amount(value));
+  std::ranges::sort(policy.valid_values);
+  return policy;
+}
+
+void add_device_attribute(Device& device, const std::string& name, doc::Value value) {
+  if (value["bool"]) {
+    device.attributes[name] = value["bool"].boolean() ? "true" : "false";
+    device.attribute_types[name] = AttributeType::boolean;
+  } else if (value["int"]) {
+    device.attributes[name] = std::to_string(value["int"].integer());
+    device.attribute_types[name] = AttributeType::integer;
+  } else if (value["version"]) {
+    device.attributes[name] = value["version"].text();
+    device.attribute_types[name] = AttributeType::version;
+  } else {
+    device.attributes[name] = value["string"].text();
+  }
+}
+
+Device decode_device(doc::Value entry, std::string_view driver) {
+  const doc::Value body = entry["basic"] ? entry["basic"] : entry;  // v1beta1 has one more level
+  Device device{.name = entry["name"].text(),
+                .capacity = decode_device_amounts(body["capacity"], driver),
+                .shareable = body["allowMultipleAllocations"].boolean(),
+                .taints = decode_taints(body["taints"])};
+  for (const doc::Member& member : body["attributes"].members()) {
+    add_device_attribute(device, bare_device_name(member.key, driver), member.value);
+  }
+  for (const doc::Member& member : body["capacity"].members()) {
+    if (member.value.type() != doc::Value::Type::map || !member.value["requestPolicy"]) continue;
+    device.policies[bare_device_name(member.key, driver)] = decode_capacity_policy(member.value["requestPolicy"]);
+  }
+  for (const doc::Value draw : body["consumesCounters"].items()) {
+    add_to(device.consumes[draw["counterSet"].text()], decode_device_amounts(draw["counters"]));
+  }
+  return device;
+}
+
+std::vector<std::string> decode_device_selectors(doc::Value list) {
+  std::vector<std::string> expressions;
+  for (const doc::Value selector : list.items()) expressions.push_back(selector["cel"]["expression"].text());
+  return expressions;
+}
+
+DeviceRequest decode_device_request(doc::Value entry) {
+  DeviceRequest request{.device_class = entry["deviceClassName"].text(),
+                        .count = entry["count"].integer(1),
+                        .all = entry["allocationMode"].view() == "All",
+                        .admin_access = entry["adminAccess"].boolean(),
+                        .selectors = decode_device_selectors(entry["selectors"]),
+                        .capacity = decode_device_amounts(entry["capacity"]["requests"], "gpu.nvidia.com")};
+  if (request.count < 0 || request.count > 1'000'000) {
+    throw entry["count"].error("is not a number of devices", "Give a whole number of 1 or more.");
+  }
+  request.count = std::max<std::int64_t>(request.count, 1);  // zero is how the API writes "not set"
+  return request;
+}
+
+ClaimSpec decode_claim_spec(doc::Value spec) {
+  ClaimSpec claim{.has_constraints = !spec["devices"]["constraints"].items().empty()};
+  for (const doc::Value entry : spec["devices"]["requests"].items()) {
+    std::vector<DeviceRequest>& alternatives = claim.requests.emplace_back();
+    for (const doc::Value choice : entry["firstAvailable"].items())
+      alternatives.push_back(decode_device_request(choice));
+    if (alternatives.empty())
+      alternatives.push_back(decode_device_request(entry["exactly"] ? entry["exactly"] : entry));
+  }
+  return claim;
+}
+
+}  // namespace
+
+ResourceSlice decode_slice(doc::Value object) {
+  const doc::Value spec = object["spec"];
+  ResourceSlice slice{.driver = spec["driver"].text(),
+                      .node = spec["nodeName"].text(),
+                      .pool = spec["pool"]["name"].text(),
+                      .generation = spec["pool"]["generation"].integer(),
+                      .slice_count = spec["pool"]["resourceSliceCount"].integer(1)};
+  for (const doc::Value device : spec["devices"].items()) slice.devices.push_back(decode_device(device, slice.driver));
+  for (const doc::Value set : spec["sharedCounters"].items()) {
+    slice.counter_sets[set["name"].text()] = decode_device_amounts(set["counters"]);
+  }
+  return slice;
+}
+
+DeviceClass decode_device_class(doc::Value object) {
+  return {.selectors = decode_device_selectors(object["spec"]["selectors"]),
+          .extended_resource = object["spec"]["extendedResourceName"].text()};
+}
+
+ResourceClaim decode_claim(doc::Value object) {
+  ResourceClaim claim{.spec = decode_claim_spec(object["spec"])};
+  const doc::Value status = object["status"];
+  if (status["allocation"]) claim.allocation.emplace();
+  for (const doc::Value result : status["allocation"]["devices"]["results"].items()) {
+    claim.allocation->push_back(
+        {.driver = result["driver"].text(),
+         .pool = result["pool"].text(),
+         .device = result["device"].text(),
+         .admin_access = result["adminAccess"].boolean(),
+         .consumed = decode_device_amounts(result["consumedCapacity"], result["driver"].view())});
+  }
+  for (const doc::Value consumer : status["reservedFor"].items()) {
+    if (consumer["resource"].text("pods") == "pods") claim.reserved_for.push_back(consumer["name"].text());
+  }
+  return claim;
+}
+
+ClaimTemplate decode_claim_template(doc::Value object) { return {.spec = decode_claim_spec(object["spec"]["spec"])}; }
+
+}  // namespace gpupool::objects

@@ -1,0 +1,27 @@
+#pragma once
+
+#include "doc/value.hpp"
+#include "model/snapshot.hpp"
+
+namespace gpupool::objects {
+
+// The decoders behind `add_surrounding`, which fills in each object's name and namespace.
+
+[[nodiscard]] ResourceQuota decode_quota(doc::Value object);
+[[nodiscard]] ResourceFlavor decode_flavor(doc::Value object);
+[[nodiscard]] ClusterQueue decode_cluster_queue(doc::Value object);
+[[nodiscard]] Cohort decode_cohort(doc::Value object);
+[[nodiscard]] LocalQueue decode_local_queue(doc::Value object);
+[[nodiscard]] QueuedWorkload decode_queued_workload(doc::Value object);
+[[nodiscard]] NodePool decode_node_pool(doc::Value object);
+[[nodiscard]] NodeOverlay decode_node_overlay(doc::Value object);
+
+[[nodiscard]] ResourceSlice decode_slice(doc::Value object);
+[[nodiscard]] DeviceClass decode_device_class(doc::Value object);
+[[nodiscard]] ResourceClaim decode_claim(doc::Value object);
+[[nodiscard]] ClaimTemplate decode_claim_template(doc::Value object);
+
+// A quantity of the resource `name`, in thousandths when that is a kind of CPU.
+[[nodiscard]] std::int64_t decode_budget_amount(doc::Value quantity, std::string_view name = {});
+
+}  // namespace gpupool::objects

@@ -1,0 +1,252 @@
+#include "objects/surroundings.hpp"
+
+#include <algorithm>
+#include <functional>
+#include <tuple>
+
+#include "base/text.hpp"
+#include "objects/core.hpp"
+#include "objects/surrounding_decoders.hpp"
+
+namespace gpupool::objects {
+namespace {
+
+Namespace decode_namespace(doc::Value object) {
+  Namespace result{.labels = decode_labels(object["metadata"]["labels"])};
+  result.labels["kubernetes.io/metadata.name"] = object["metadata"]["name"].text();
+  return result;
+}
+
+RuntimeClass decode_runtime_class(doc::Value object) {
+  return {.handler = object["handler"].text(),
+          .overhead = decode_resources(object["overhead"]["podFixed"]),
+          .node_selector = decode_labels(object["scheduling"]["nodeSelector"]),
+          .tolerations = decode_tolerations(object["scheduling"]["tolerations"])};
+}
+
+LimitRange decode_limit_range(doc::Value object) {
+  LimitRange range;
+  for (const doc::Value item : object["spec"]["limits"].items()) {
+    if (item["type"].view() == "Pod") {
+      range.pod_min.merge(decode_resources(item["min"]));
+      range.pod_max.merge(decode_resources(item["max"]));
+    } else if (item["type"].view() == "Container") {
+      range.default_requests.merge(decode_resources(item["defaultRequest"]));
+      range.default_limits.merge(decode_resources(item["default"]));
+      range.min.merge(decode_resources(item["min"]));
+      range.max.merge(decode_resources(item["max"]));
+    }
+  }
+  // The API server's own defaulting, which a manifest has not been through yet.
+  range.default_limits.insert(range.max.begin(), range.max.end());
+  range.default_requests.insert(range.default_limits.begin(), range.default_limits.end());
+  range.default_requests.insert(range.min.begin(), range.min.end());
+  return range;
+}
+
+VolumeClaim decode_volume_claim(doc::Value object) {
+  return {.volume = object["spec"]["volumeName"].text(), .access_modes = object["spec"]["accessModes"].texts()};
+}
+
+Volume decode_volume(doc::Value object) {
+  return {.node_affinity = decode_node_selector(object["spec"]["nodeAffinity"]["required"])};
+}
+
+Autoscaler decode_pod_autoscaler(doc::Value object) {
+  const doc::Value spec = object["spec"];
+  return {.self = {.kind = "HorizontalPodAutoscaler"},
+          .target = {.kind = spec["scaleTargetRef"]["kind"].text(), .name = spec["scaleTargetRef"]["name"].text()},
+          .min_replicas = spec["minReplicas"].integer(1),
+          .max_replicas = spec["maxReplicas"].integer(1)};
+}
+
+Autoscaler decode_scaled_object(doc::Value object) {
+  const doc::Value spec = object["spec"];
+  return {.self = {.kind = "ScaledObject"},
+          .target = {.kind = spec["scaleTargetRef"]["kind"].text("Deployment"),
+                     .name = spec["scaleTargetRef"]["name"].text()},
+          .min_replicas = spec["minReplicaCount"].integer(0),
+          .max_replicas = spec["maxReplicaCount"].integer(100)};
+}
+
+template <class Object>
+void name_object(Object& object, const std::string& ns, const std::string& name) {
+  if constexpr (std::is_same_v<Object, Autoscaler>) {
+    object.self.name = name;
+    object.self.ns = object.target.ns = ns;
+  } else {
+    object.name = name;
+    if constexpr (requires { object.ns; }) object.ns = ns;
+  }
+}
+
+template <class Object>
+std::tuple<std::string_view, std::string_view, std::string_view> identity_of(const Object& object) {
+  if constexpr (std::is_same_v<Object, Autoscaler>) {
+    return {object.self.kind, object.self.ns, object.self.name};
+  } else if constexpr (requires { object.ns; }) {
+    return {"", object.ns, object.name};
+  } else {
+    return {"", "", object.name};
+  }
+}
+
+// Applying a manifest over an object leaves what its controllers wrote. Losing that would make held things look free.
+template <class Object>
+void inherit_state(Object& /*fresh*/, const Object& /*old*/) {}
+void inherit_state(VolumeClaim& fresh, const VolumeClaim& old) {
+  if (fresh.volume.empty()) fresh.volume = old.volume;
+}
+void inherit_state(ResourceQuota& fresh, const ResourceQuota& old) {
+  if (!fresh.used) fresh.used = old.used;
+}
+void inherit_state(ClusterQueue& fresh, const ClusterQueue& old) {
+  if (fresh.reserved) return;
+  fresh.reserved = old.reserved;
+  fresh.pending_workloads = old.pending_workloads;
+}
+void inherit_state(NodePool& fresh, const NodePool& old) {
+  if (!fresh.provisioned) fresh.provisioned = old.provisioned;
+}
+void inherit_state(ResourceClaim& fresh, const ResourceClaim& old) {
+  if (fresh.allocation) return;
+  fresh.allocation = old.allocation;
+  fresh.reserved_for = old.reserved_for;
+}
+
+using SurroundingAdder = std::function<void(Snapshot&, doc::Value, const std::string& ns, const std::string& name)>;
+
+// Lists stay in order of name: the order of the input then makes no difference, and a server's list only appends.
+template <class Part, class Object>
+SurroundingAdder kept_in(Part Snapshot::*part, std::vector<Object> Part::*member, Object (*decode)(doc::Value)) {
+  return [=](Snapshot& cluster, doc::Value value, const std::string& ns, const std::string& name) {
+    Object object = decode(value);
+    name_object(object, ns, name);
+    std::vector<Object>& list = cluster.*part.*member;
+    const auto place = std::partition_point(
+        list.begin(), list.end(), [&](const Object& other) { return identity_of(other) < identity_of(object); });
+    if (place != list.end() && identity_of(*place) == identity_of(object)) {
+      inherit_state(object, *place);
+      *place = std::move(object);
+    } else {
+      list.insert(place, std::move(object));
+    }
+  };
+}
+
+struct SurroundingRow {
+  SurroundingKind kind;
+  SurroundingAdder add;
+};
+
+std::vector<SurroundingRow> make_surrounding_rows() {
+  constexpr auto policies = &Snapshot::policies;
+  constexpr auto budgets = &Snapshot::budgets;
+  constexpr auto devices = &Snapshot::devices;
+  constexpr std::string_view dra = "resource.k8s.io";
+  constexpr std::string_view kueue = "kueue.x-k8s.io";
+  const std::vector<std::string_view> v1{"v1"};
+  const std::vector<std::string_view> dra_versions{"v1", "v1beta2", "v1beta1"};
+  const std::vector<std::string_view> kueue_versions{"v1beta2", "v1beta1"};
+  // Volume sources, KEDA triggers, opaque device configuration and Kueue's pod templates can hold secrets.
+  return {
+      {{"Namespace", "", v1, "namespaces", {}}, kept_in(policies, &Policies::namespaces, decode_namespace)},
+      {{"RuntimeClass", "node.k8s.io", v1, "runtimeclasses", {"handler", "overhead", "scheduling"}},
+       kept_in(policies, &Policies::runtime_classes, decode_runtime_class)},
+      {{"LimitRange", "", v1, "limitranges", {"spec"}}, kept_in(policies, &Policies::limit_ranges, decode_limit_range)},
+      {{"PersistentVolumeClaim", "", v1, "persistentvolumeclaims", {"spec.volumeName", "spec.accessModes"}},
+       kept_in(policies, &Policies::volume_claims, decode_volume_claim)},
+      {{"PersistentVolume", "", v1, "persistentvolumes", {"spec.nodeAffinity"}},
+       kept_in(policies, &Policies::volumes, decode_volume)},
+      {{"HorizontalPodAutoscaler",
+        "autoscaling",
+        {"v2", "v1"},
+        "horizontalpodautoscalers",
+        {"spec.scaleTargetRef", "spec.minReplicas", "spec.maxReplicas"}},
+       kept_in(policies, &Policies::autoscalers, decode_pod_autoscaler)},
+      {{"ScaledObject",
+        "keda.sh",
+        {"v1alpha1"},
+        "scaledobjects",
+        {"spec.scaleTargetRef", "spec.minReplicaCount", "spec.maxReplicaCount"}},
+       kept_in(policies, &Policies::autoscalers, decode_scaled_object)},
+      {{"ResourceQuota", "", v1, "resourcequotas", {"spec", "status.used"}},
+       kept_in(budgets, &Budgets::quotas, decode_quota)},
+      {{"ResourceSlice", dra, dra_versions, "resourceslices", {"spec"}},
+       kept_in(devices, &DeviceObjects::slices, decode_slice)},
+      {{"DeviceClass", dra, dra_versions, "deviceclasses", {"spec.selectors", "spec.extendedResourceName"}},
+       kept_in(devices, &DeviceObjects::classes, decode_device_class)},
+      {{"ResourceClaim",
+        dra,
+        dra_versions,
+        "resourceclaims",
+        {"spec.devices.requests", "spec.devices.constraints", "status.allocation.devices.results",
+         "status.reservedFor"}},
+       kept_in(devices, &DeviceObjects::claims, decode_claim)},
+      {{"ResourceClaimTemplate",
+        dra,
+        dra_versions,
+        "resourceclaimtemplates",
+        {"spec.spec.devices.requests", "spec.spec.devices.constraints"}},
+       kept_in(devices, &DeviceObjects::templates, decode_claim_template)},
+      {{"ResourceFlavor", kueue, kueue_versions, "resourceflavors", {"spec"}},
+       kept_in(budgets, &Budgets::flavors, decode_flavor)},
+      {{"ClusterQueue",
+        kueue,
+        kueue_versions,
+        "clusterqueues",
+        {"spec", "status.conditions", "status.flavorsReservation", "status.flavorsUsage", "status.pendingWorkloads"}},
+       kept_in(budgets, &Budgets::cluster_queues, decode_cluster_queue)},
+      {{"Cohort", kueue, {"v1beta2", "v1beta1", "v1alpha1"}, "cohorts", {"spec"}},
+       kept_in(budgets, &Budgets::cohorts, decode_cohort)},
+      {{"LocalQueue", kueue, kueue_versions, "localqueues", {"spec"}},
+       kept_in(budgets, &Budgets::local_queues, decode_local_queue)},
+      {{"Workload", kueue, kueue_versions, "workloads", {"spec.active", "status.conditions"}},
+       kept_in(budgets, &Budgets::queued_workloads, decode_queued_workload)},
+      {{"NodePool",
+        "karpenter.sh",
+        {"v1", "v1beta1"},
+        "nodepools",
+        {"spec.template.metadata.labels", "spec.template.spec.requirements", "spec.template.spec.taints", "spec.limits",
+         "spec.replicas", "status.resources", "status.conditions"}},
+       kept_in(budgets, &Budgets::node_pools, decode_node_pool)},
+      {{"NodeOverlay", "karpenter.sh", {"v1alpha1"}, "nodeoverlays", {"spec.requirements", "spec.capacity"}},
+       kept_in(budgets, &Budgets::node_overlays, decode_node_overlay)},
+  };
+}
+
+const std::vector<SurroundingRow>& surrounding_rows() {
+  static const std::vector<SurroundingRow> rows = make_surrounding_rows();
+  return rows;
+}
+
+}  // namespace
+
+const std::vector<SurroundingKind>& surrounding_kinds() {
+  static const std::vector<SurroundingKind> kinds = [] {
+    std::vector<SurroundingKind> list;
+    for (const SurroundingRow& row : surrounding_rows()) list.push_back(row.kind);
+    return list;
+  }();
+  return kinds;
+}
+
+bool add_surrounding(Snapshot& cluster, std::string_view api_version, std::string_view kind, doc::Value object,
+                     std::string_view default_namespace) {
+  const std::string_view group = contains(api_version, "/") ? api_version.substr(0, api_version.find('/')) : "";
+  for (const SurroundingRow& row : surrounding_rows()) {
+    if (row.kind.kind != kind || (row.kind.group != group && !api_version.empty())) continue;
+    const doc::Value metadata = object["metadata"];
+    std::string name = metadata["name"].text();
+    // Objects that the server is still to name must not replace one another.
+    if (name.empty() && metadata["generateName"])
+      name = metadata["generateName"].text() + short_hash(to_string(object.where()) + object.path());
+    if (name.empty()) throw metadata["name"].error("is missing", "Give the " + std::string(kind) + " a name.");
+    const std::string ns = metadata["namespace"].text();
+    row.add(cluster, object, ns.empty() ? std::string(default_namespace) : ns, name);
+    return true;
+  }
+  return false;
+}
+
+}  // namespace gpupool::objects
