@@ -25,11 +25,11 @@ struct Options {
   Tls tls;
   std::string proxy;  // http, https or socks5 URL. Empty: HTTPS_PROXY, HTTP_PROXY and NO_PROXY decide.
   Duration connect_limit = std::chrono::seconds(10);
-  Duration silence_limit = std::chrono::seconds(90);  // without a byte from the server
-  Duration time_limit{0};                             // for one request with its retries; zero is none
-  int attempts = 5;
+  Duration silence_limit = std::chrono::seconds(90);      // without a byte from the server
+  Duration time_limit{0};                                 // for one request with its retries; zero is none
+  int attempts = 5;                                       // twice as many for a server that only asks us to wait (429)
   Duration first_pause = std::chrono::milliseconds(200);  // doubles with each attempt; Retry-After overrides it
-  Duration longest_pause = std::chrono::seconds(10);
+  Duration most_waiting = std::chrono::seconds(60);       // all the pauses of one request together
   bool compress = true;
 };
 
@@ -64,7 +64,7 @@ struct Receiver {
 // Keeps its connections open, and may be used from several threads at once.
 //
 // A redirect is returned and never followed, so credentials reach no other host. Retries are bounded. Any request is
-// retried on 429, and when it was never sent; only a GET or a harmless one after a lost reply, 502, 503 or 504.
+// retried on 429, and when it was never sent; only a GET or a harmless one after a lost reply or a 500 to 504.
 class Client {
  public:
   explicit Client(Options options = {});

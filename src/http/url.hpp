@@ -15,6 +15,8 @@ struct Url {
 };
 [[nodiscard]] std::optional<Url> parse_url(const std::string& text);
 [[nodiscard]] bool is_loopback(const Url& url);
+// Whether a NO_PROXY list of domains, addresses and CIDR blocks covers the URL, by kubectl's rules.
+[[nodiscard]] bool bypasses_proxy(const Url& url, std::string_view no_proxy);
 
 // Percent-encodes one path segment or query value.
 [[nodiscard]] std::string escape(std::string_view text);

@@ -45,7 +45,8 @@ struct ListOptions {
   std::string label_selector;
   std::string field_selector;
   bool metadata_only = false;
-  int page_size = 500;
+  int page_size = 500;  // zero asks for all at once
+  bool cached = false;  // quicker, and may be stale: never base a write on it
 };
 
 // Every page of a list, or the reply that refused it.
@@ -79,6 +80,9 @@ class Client {
   explicit Client(Config config);
 
   [[nodiscard]] const Config& config() const;
+
+  // Runs the credential plugin now, if there is one. Otherwise the first request does.
+  void log_in() const;
 
   // Any path, with its query: an object, a pod's log, a service's proxy, /version.
   [[nodiscard]] Reply get(const std::string& path) const;

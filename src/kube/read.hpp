@@ -12,6 +12,7 @@ namespace gpupool::kube {
 
 // Counts what has arrived, for another thread to show.
 struct Progress {
+  std::atomic<bool> logged_in = false;
   std::atomic<std::int64_t> nodes = 0;
   std::atomic<std::int64_t> pods = 0;
   std::atomic<std::int64_t> bytes = 0;

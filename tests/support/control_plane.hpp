@@ -49,6 +49,8 @@ class ControlPlane {
 
   [[nodiscard]] std::string url() const;
   [[nodiscard]] std::string authority_file() const;
+  // Signs client certificates that the server accepts.
+  [[nodiscard]] std::string authority_key_file() const;
   [[nodiscard]] static std::string token(const std::string& user = admin);
   // The path of a kubeconfig for that user.
   [[nodiscard]] std::string kubeconfig(const std::string& user = admin) const;
@@ -63,7 +65,7 @@ class ControlPlane {
   // A merge patch of the status of the object at `path`.
   void patch_status(const std::string& path, const Json& status) const;
   // The real kubectl, as admin.
-  [[nodiscard]] ProcessResult kubectl(std::vector<std::string> arguments, std::string input = {}) const;
+  [[nodiscard]] ProcessResult kubectl(const std::vector<std::string>& arguments, std::string input = {}) const;
   // The built program with this cluster's --kubeconfig.
   [[nodiscard]] ProcessResult gpupool(std::vector<std::string> arguments, std::string input = {},
                                       const std::string& user = admin) const;

@@ -30,7 +30,7 @@ namespace gpupool::test {
 // Whether `condition` came true in time.
 [[nodiscard]] bool eventually(const std::function<bool()>& condition, Duration limit = std::chrono::seconds(90));
 
-// A program that runs until the object goes away, or the test program dies.
+// A program that runs until the object goes away, or the thread that started it ends or dies.
 class Server {
  public:
   // `arguments` starts with the program's path. Its output goes to `log_file`.
