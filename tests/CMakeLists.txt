@@ -30,7 +30,7 @@ foreach(tier unit cli e2e)
     endif()
     add_test(NAME ${tier}_${area} COMMAND ${tier}_${area} --gtest_brief=1)
     set_tests_properties(${tier}_${area} PROPERTIES LABELS ${tier} TIMEOUT 900
-      SKIP_REGULAR_EXPRESSION "\\[  PASSED  \\] 0 tests")
+      SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED \\] [0-9]+ tests?\\.\n$")
   endforeach()
 endforeach()
 
