@@ -1,12 +1,18 @@
 #pragma once
 
+#include "base/units.hpp"
 #include "doc/value.hpp"
 #include "model/pod.hpp"
+#include "objects/kept.hpp"
 
 namespace gpupool::objects {
 
 // Kubernetes' own shapes into the model. A malformed field throws bad input with its place.
 
+// `resource` decides the unit, as in `Resources`.
+[[nodiscard]] std::int64_t decode_amount(std::string_view resource, doc::Value quantity);
+// GPU memory as people type it. Throws where the unit is in doubt.
+[[nodiscard]] Mebibytes decode_memory(doc::Value size);
 [[nodiscard]] Labels decode_labels(doc::Value map);
 [[nodiscard]] Resources decode_resources(doc::Value map);
 [[nodiscard]] Selector decode_requirements(doc::Value expressions);
@@ -16,8 +22,16 @@ namespace gpupool::objects {
 [[nodiscard]] std::vector<NodeSelectorTerm> decode_node_selector(doc::Value selector);
 [[nodiscard]] std::vector<Taint> decode_taints(doc::Value list);
 [[nodiscard]] std::vector<Toleration> decode_tolerations(doc::Value list);
+[[nodiscard]] Container decode_container(doc::Value container);
+// Points into the document.
+[[nodiscard]] ContainerText decode_container_text(doc::Value container);
 [[nodiscard]] PodSpec decode_pod_spec(doc::Value spec);
+// The owner reference that is marked as the controller.
+[[nodiscard]] std::optional<ObjectRef> decode_controller(doc::Value metadata, const std::string& ns);
 [[nodiscard]] Node decode_node(doc::Value node);
 [[nodiscard]] Pod decode_pod(doc::Value pod);
+
+// Turns the limits of spec.resources into requests where the API server would.
+void default_pod_requests(PodSpec& spec, const Resources& pod_limits);
 
 }  // namespace gpupool::objects

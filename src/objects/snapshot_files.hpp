@@ -1,9 +1,11 @@
 #pragma once
 
+#include <functional>
 #include <string>
 #include <vector>
 
 #include "model/snapshot.hpp"
+#include "objects/documents.hpp"
 
 namespace gpupool::objects {
 
@@ -11,6 +13,8 @@ struct SnapshotSources {
   std::vector<std::string> paths;  // files, dump folders, or "-"
   bool assume_idle = false;        // nodes without a pod list are idle, not unobservable
   std::vector<std::string> kind_files;
+  // Also told of each object of a kind that we read, for saving it again.
+  std::function<void(const Object&)> on_object;
 };
 
 [[nodiscard]] Snapshot read_snapshot(const SnapshotSources& sources);

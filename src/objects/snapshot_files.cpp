@@ -1,0 +1,158 @@
+#include "objects/snapshot_files.hpp"
+
+#include <fmt/core.h>
+
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "doc/source.hpp"
+#include "objects/snapshot_builder.hpp"
+
+namespace gpupool::objects {
+namespace {
+
+constexpr std::string_view how_to_save = "Save it with `gpupool snapshot` or `kubectl get nodes,pods -A -o json`.";
+
+// Works out, across all files, which kinds are there in full.
+class SnapshotFiles {
+ public:
+  explicit SnapshotFiles(const SnapshotSources& sources)
+      : sources_(sources), builder_(load_kinds(sources.kind_files)) {}
+
+  void read(const doc::Stream& file) {
+    if (file.documents.empty()) throw bad_input({file.name}, "is empty", std::string(how_to_save));
+    for (const doc::Value document : file.documents) {
+      if (document.type() == doc::Value::Type::map && document["kind"].view() == "Snapshot") check_version(document);
+      visit_objects(document, {.object = [this](const Object& object) { take_object(object); },
+                               .list = [this](const Object& list) { take_list(list); }});
+      seen_.merge(seen_in_document_);
+      seen_in_document_.clear();
+    }
+  }
+
+  Snapshot finish(const std::string& names) && {
+    for (const auto& [list, pages] : paged_) {
+      if (pages.has_more && !pages.has_last) cut_short(list.first, pages.where);
+    }
+    for (const std::string& kind : seen_) builder_.mark_listed(kind);
+    // A pool that Karpenter has scaled to zero has no nodes, and says so by its NodePool.
+    if (!seen_.contains("Node") && !seen_.contains("NodePool")) {
+      throw bad_input({names}, "holds no nodes", std::string(how_to_save));
+    }
+    if (sources_.assume_idle && !some_pods_missing_) builder_.mark_listed("Pod");
+    builder_.cluster().refused_kinds.emplace(
+        "Pod", "the snapshot holds nodes and not one pod; add the pods, or pass --assume-idle if there are none");
+    return std::move(builder_).finish();
+  }
+
+ private:
+  struct Pages {
+    bool has_more = false;
+    bool has_last = false;
+    Location where;
+  };
+
+  static void check_version(doc::Value snapshot) {
+    if (!snapshot["apiVersion"].view().starts_with("gpupool.dev/")) return;
+    expect_our_version(snapshot);
+    const std::int64_t version = snapshot["schemaVersion"].integer(1);
+    if (version == 1) return;
+    throw bad_input(snapshot["schemaVersion"].where(),
+                    fmt::format("is a snapshot of format version {}, and this gpupool reads version 1", version),
+                    "Upgrade gpupool, or take the snapshot again with this one.");
+  }
+
+  void take_object(const Object& object) {
+    if (object.kind == "Status") return take_refusal(object.value);
+    if (object.kind == "Table") {
+      throw bad_input(object.value.where(), "is a table, not the objects themselves", std::string(how_to_save));
+    }
+    if (object.kind == "Pod" && object.value["spec"]["containers"].items().empty()) {
+      throw bad_input(object.value.where(), "a Pod has no containers: the file may be cut off",
+                      std::string(how_to_save));
+    }
+    if (!builder_.add(object.api_version, object.kind, object.value)) return;
+    seen_in_document_.insert(object.kind);
+    if (sources_.on_object) sources_.on_object(object);
+  }
+
+  // The server's answer to a request that it refused, saved in place of the list.
+  void take_refusal(doc::Value status) {
+    if (status["details"]["kind"].view() != "pods") {
+      throw bad_input(status.where(), "holds an error from the API server: " + status["message"].text(),
+                      std::string(how_to_save));
+    }
+    builder_.mark_refused("Pod", status["message"].text("listing pods was refused"));
+  }
+
+  void take_list(const Object& list) {
+    if (list.kind == "Snapshot") return take_header(list.value);
+    const doc::Value metadata = list.value["metadata"];
+    const bool has_more = !metadata["continue"].view().empty();
+    if (list.kind != "List") seen_in_document_.insert(list.kind.substr(0, list.kind.size() - 4));
+    for (const std::string& kind : seen_in_document_) {
+      // The pages of one list share its version.
+      Pages& pages = paged_[{kind, metadata["resourceVersion"].text()}];
+      (has_more ? pages.has_more : pages.has_last) = true;
+      if (has_more) pages.where = metadata["continue"].where();
+    }
+  }
+
+  void take_header(doc::Value snapshot) {
+    Snapshot& cluster = builder_.cluster();
+    // It may hold only some objects of a kind, and says itself which kinds are whole.
+    std::erase_if(seen_in_document_, [](const std::string& kind) { return kind != "Node" && kind != "Pod"; });
+    for (const std::string& kind : snapshot["listedKinds"].texts()) seen_in_document_.insert(kind);
+    for (const doc::Member& refusal : snapshot["refusedKinds"].members()) {
+      seen_in_document_.erase(std::string(refusal.key));
+      builder_.mark_refused(std::string(refusal.key), refusal.value.text());
+    }
+    if (const doc::Value taken_at = snapshot["takenAt"]) {
+      const auto time = parse_time(taken_at.view());
+      if (!time) throw taken_at.error("is not a time", "Write it like 2026-01-31T12:00:00Z.");
+      cluster.taken_at = std::min(*time, cluster.taken_at.value_or(*time));
+    }
+    cluster.kube_version = snapshot["kubeVersion"].text(cluster.kube_version);
+    if (const doc::Value plugin = snapshot["extendedResourceToleration"]) {
+      cluster.extended_resource_toleration = plugin.boolean();
+    }
+  }
+
+  void cut_short(const std::string& kind, const Location& where) {
+    const std::string cause = fmt::format("the {} list is cut short: it has a continue token and no last page", kind);
+    if (kind == "Node") throw bad_input(where, cause, std::string(how_to_save));
+    seen_.erase(kind);
+    builder_.mark_refused(kind, to_string(where) + ": " + cause);
+    some_pods_missing_ = some_pods_missing_ || kind == "Pod";
+  }
+
+  const SnapshotSources& sources_;
+  SnapshotBuilder builder_;
+  std::set<std::string> seen_;
+  std::set<std::string> seen_in_document_;
+  std::map<std::pair<std::string, std::string>, Pages> paged_;  // by kind and version
+  bool some_pods_missing_ = false;
+};
+
+}  // namespace
+
+Snapshot read_snapshot(const SnapshotSources& sources) {
+  SnapshotFiles files(sources);
+  std::vector<std::string> names;
+  for (const std::string& path : input_files(sources.paths)) {
+    names.push_back(doc::file_label(path));
+    files.read(doc::parse(doc::drain(doc::file_source(path), names.back()), names.back()));
+  }
+  return std::move(files).finish(abridged(names, 3));
+}
+
+Snapshot parse_snapshot(std::string bytes, std::string name) {
+  const SnapshotSources no_options;
+  SnapshotFiles files(no_options);
+  const doc::Stream file = doc::parse(std::move(bytes), std::move(name));
+  files.read(file);
+  return std::move(files).finish(file.name);
+}
+
+}  // namespace gpupool::objects
