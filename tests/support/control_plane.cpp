@@ -137,11 +137,10 @@ struct ControlPlane::State {
     std::string url = fmt::format("http://127.0.0.1:{}", free_port());
     const std::string peer = fmt::format("http://127.0.0.1:{}", free_port());
     const http::Client probe({.attempts = 1});
-    start(command_line(
-              "etcd", {"--data-dir=" + folder.path("etcd"), "--listen-client-urls=" + url,
-                       "--advertise-client-urls=" + url, "--listen-peer-urls=" + peer,
-                       "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
-                       "--unsafe-no-fsync", "--heartbeat-interval=20", "--election-timeout=100", "--max-txn-ops=1024"}))
+    start(command_line("etcd", {"--data-dir=" + folder.path("etcd"), "--listen-client-urls=" + url,
+                                "--advertise-client-urls=" + url, "--listen-peer-urls=" + peer,
+                                "--initial-advertise-peer-urls=" + peer, "--initial-cluster=default=" + peer,
+                                "--unsafe-no-fsync", "--heartbeat-interval=20", "--election-timeout=100"}))
         .wait_until([&] { return probe.send({.url = url + "/health"}).ok(); });
     return url;
   }
