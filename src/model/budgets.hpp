@@ -91,6 +91,7 @@ struct NodePool {
   std::optional<Resources> provisioned;
   bool ready = true;
   bool fixed_size = false;  // spec.replicas: it does not grow for waiting pods
+  std::string node_class;   // its kind, which tells the cloud: "EC2NodeClass"
 };
 
 // Tells Karpenter of resources that an instance type's description lacks, such as MIG slices.

@@ -40,6 +40,14 @@ void add_to(Resources& total, const Resources& more, std::int64_t times) {
   }
 }
 
+std::int64_t pods_that_fit(const Resources& requests, const Resources& free) {
+  std::int64_t pods = 1'000'000;
+  for (const auto& [name, amount] : requests) {
+    if (amount > 0) pods = std::min(pods, amount_of(free, name) / amount);
+  }
+  return std::max<std::int64_t>(pods, 0);
+}
+
 std::string format_amount(std::string_view resource, std::int64_t amount) {
   if (resource == "cpu" || resource.ends_with(".cpu")) {
     return amount % 1000 == 0 ? std::to_string(amount / 1000) : std::to_string(amount) + "m";

@@ -172,7 +172,8 @@ NodePool decode_node_pool(doc::Value object) {
                 .taints = decode_taints(node["spec"]["taints"]),
                 .limits = decode_budget(object["spec"]["limits"]),
                 .ready = condition_of(object, "Ready")["status"].view() != "False",
-                .fixed_size = static_cast<bool>(object["spec"]["replicas"])};
+                .fixed_size = static_cast<bool>(object["spec"]["replicas"]),
+                .node_class = node["spec"]["nodeClassRef"]["kind"].text()};
   if (object["status"]["resources"]) pool.provisioned = decode_budget(object["status"]["resources"]);
   return pool;
 }
