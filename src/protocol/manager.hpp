@@ -1,0 +1,41 @@
+#pragma once
+
+#include <array>
+#include <optional>
+#include <string>
+
+#include "protocol/step.hpp"
+
+namespace gpupool::protocol {
+
+// Dealing with one node's MIG manager, which acts only when its label changes and does not say which label its state
+// is about.
+
+// Two names for the same entry, so that a retry is always a change.
+[[nodiscard]] std::array<std::string, 2> target_names(const ObservedNode& claimed);
+// Our second name for the operator's entry that the node goes back to.
+[[nodiscard]] std::string revert_name(const ObservedNode& claimed);
+
+[[nodiscard]] bool has_manager(const Observation& observed, const Node& node);
+[[nodiscard]] std::string manager_id(const Observation& observed, const std::string& node);
+// Nothing once the node's manager mounts our map.
+[[nodiscard]] std::optional<Holdup> awaiting_remount(const Observation& observed, const std::string& node);
+
+// A write of the claim, with the cordon that `claim.cordoned` calls for.
+[[nodiscard]] Write write_claim(const ObservedNode& node, Claim claim, const Observation& observed,
+                                const std::string& action, LabelChanges labels = {});
+// Takes the cordon unless the node has one already, which then stays whoever's it is.
+[[nodiscard]] Claim with_cordon(const Node& node, Claim claim);
+
+// The one way to a write that can change the cards. Cordons first, and then wants a reading of the pods that is later
+// than the cordon. When that shows a holder, waits.
+[[nodiscard]] Step set_geometry(const ObservedNode& node, Phase phase, const std::string& entry,
+                                const Observation& observed);
+
+// After `failed`: nothing when it is time to try again.
+[[nodiscard]] std::optional<Holdup> after_failure(const ObservedNode& node, const Observation& observed,
+                                                  const Witnessed& witnessed);
+// Why a node that has not failed does not advertise `wanted` yet.
+[[nodiscard]] Holdup awaiting_geometry(const Node& node, const Geometry& wanted, const Observation& observed);
+
+}  // namespace gpupool::protocol
