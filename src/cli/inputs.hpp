@@ -10,6 +10,9 @@ namespace gpupool::cli {
 [[nodiscard]] Flags workload_flags();
 // What -f names; under --demo without -f, the example's flow.
 [[nodiscard]] objects::Workloads load_workloads(const Arguments& arguments);
+// Its two steps, for a caller that looks at the text first.
+[[nodiscard]] std::vector<doc::Stream> load_streams(const Arguments& arguments);
+[[nodiscard]] objects::Workloads load_workloads(const Arguments& arguments, std::vector<doc::Stream> streams);
 
 // --mig-catalog.
 [[nodiscard]] Flags catalog_flags();

@@ -67,6 +67,8 @@ Error nested_too_deeply(const Location& where) {
                    "Check that it is the right file.");
 }
 
+std::string_view text_of(const Stream& stream) { return stream.tree ? stream.tree->source : std::string_view(); }
+
 Stream parse(std::string bytes, std::string name) {
   const auto tree = std::make_shared<Tree>();
   tree->source = decode_text(std::move(bytes), name);

@@ -40,7 +40,8 @@ struct Tree {
   std::string source;  // empty where positions are not kept
   std::string strings;
   std::vector<TreeNode> nodes;
-  std::vector<Span> spans;  // one for each node, or none
+  std::vector<Span> spans;                     // one for each node, or none
+  std::vector<std::uint32_t> document_starts;  // of YAML: where each "---" or directive is
   bool is_json = false;
 
   [[nodiscard]] std::uint32_t resolved(std::uint32_t index) const {

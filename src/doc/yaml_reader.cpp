@@ -74,6 +74,7 @@ class YamlReader {
     switch (event_.type) {
       case YAML_DOCUMENT_START_EVENT:
         anchors_.clear();
+        tree_.document_starts.push_back(byte_at(event_.start_mark));
         return;
       case YAML_SCALAR_EVENT:
         return add_scalar();

@@ -96,6 +96,14 @@ std::vector<std::string> files_under(const std::string& folder) {
 
 void visit_objects(doc::Value document, const ObjectVisitor& visitor) { visit_within(document, nullptr, {}, visitor); }
 
+void expect_whole(const doc::Stream& stream) {
+  const std::string_view text = doc::text_of(stream);
+  const std::string_view last_line = trim(text.substr(text.rfind('\n') + 1));
+  if (last_line != "-" && (!last_line.ends_with(':') || contains(last_line, "#") || contains(last_line, ": "))) return;
+  throw bad_input({stream.name, static_cast<int>(std::ranges::count(text, '\n')) + 1},
+                  fmt::format("is cut off: it ends at '{:.60}', with no value", last_line), "Save the file again.");
+}
+
 std::vector<std::string> input_files(const std::vector<std::string>& paths) {
   std::vector<std::string> files;
   for (const std::string& path : paths) {

@@ -24,6 +24,9 @@ struct ObjectVisitor {
 // Unwraps lists. Throws for what is no Kubernetes object.
 void visit_objects(doc::Value document, const ObjectVisitor& visitor);
 
+// YAML that is cut off often still parses. Throws where the text stops right after a key or a dash.
+void expect_whole(const doc::Stream& stream);
+
 // Replaces each folder by the YAML and JSON files under it, in order of name. Hidden ones are left out.
 [[nodiscard]] std::vector<std::string> input_files(const std::vector<std::string>& paths);
 

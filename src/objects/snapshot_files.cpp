@@ -22,6 +22,7 @@ class SnapshotFiles {
 
   void read(const doc::Stream& file) {
     if (file.documents.empty()) throw bad_input({file.name}, "is empty", std::string(how_to_save));
+    expect_whole(file);
     for (const doc::Value document : file.documents) {
       if (document.type() == doc::Value::Type::map && document["kind"].view() == "Snapshot") check_version(document);
       visit_objects(document, {.object = [this](const Object& object) { take_object(object); },

@@ -34,11 +34,14 @@ std::optional<RollingUpdate> decode_rolling_update(const WorkloadKind& kind, doc
   return std::nullopt;
 }
 
-void read_counts(Demand& demand, const WorkloadKind& kind, doc::Value object, const PodTemplate& found) {
+void read_counts(Demand& demand, const WorkloadKind& kind, doc::Value object, const PodTemplate& found,
+                 const Autoscaler* autoscaler) {
   const TemplateRule& rule = found.rule;
   const bool stopped = holds(rule.stopped, found.scope);
-  const std::int64_t replicas =
-      stopped ? 0 : std::max<std::int64_t>(evaluate(rule.replicas, found.scope).value_or(1), 0);
+  std::int64_t replicas = stopped ? 0 : std::max<std::int64_t>(evaluate(rule.replicas, found.scope).value_or(1), 0);
+  // An autoscaler raises the count to its minimum at once, but leaves a workload at zero alone.
+  if (autoscaler != nullptr && replicas > 0)
+    replicas = std::max(replicas, std::min(autoscaler->min_replicas, most_replicas + 1));
   const std::int64_t size = std::max<std::int64_t>(evaluate(rule.size, found.scope).value_or(1), 0);
   demand.replicas = replicas * size;
   if (demand.replicas > most_replicas) {
@@ -48,7 +51,8 @@ void read_counts(Demand& demand, const WorkloadKind& kind, doc::Value object, co
                     "Correct the count.");
   }
   // Zero, or a number past all reason, is how these kinds say that there is no maximum.
-  const std::int64_t most = evaluate(rule.max_replicas, found.scope).value_or(0) * size;
+  std::int64_t most = evaluate(rule.max_replicas, found.scope).value_or(0) * size;
+  if (autoscaler != nullptr) most = std::clamp<std::int64_t>(autoscaler->max_replicas, 0, most_replicas) * size;
   if (!stopped && most > 0 && most <= most_replicas) demand.max_replicas = std::max(most, demand.replicas);
   demand.rolling_update = decode_rolling_update(kind, object, replicas, size);
 }
@@ -161,7 +165,7 @@ Resources gpu_requests(const PodSpec& pod) {
 }
 
 std::vector<Demand> decode_demands(const WorkloadKind& kind, doc::Value object, const ObjectRef& ref,
-                                   const std::vector<PodTemplate>& templates) {
+                                   const std::vector<PodTemplate>& templates, const Autoscaler* autoscaler) {
   std::vector<Demand> demands;
   for (const PodTemplate& found : templates) {
     Demand demand{.workload = ref,
@@ -183,7 +187,7 @@ std::vector<Demand> decode_demands(const WorkloadKind& kind, doc::Value object, 
         demand.volume_templates.push_back(claim["metadata"]["name"].text());
       }
     }
-    read_counts(demand, kind, object, found);
+    read_counts(demand, kind, object, found, autoscaler);
     demands.push_back(std::move(demand));
   }
   set_gpu_demands(demands, object, templates);

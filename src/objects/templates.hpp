@@ -4,6 +4,7 @@
 #include <vector>
 
 #include "model/demand.hpp"
+#include "model/policy.hpp"
 #include "objects/kinds.hpp"
 
 namespace gpupool::objects {
@@ -28,9 +29,10 @@ struct PodTemplate {
 // A generateName stands in for a missing name.
 [[nodiscard]] ObjectRef decode_reference(std::string_view kind, doc::Value object, std::string_view default_namespace);
 
-// One for each of `templates`, in their order.
+// One for each of `templates`, in their order. `autoscaler` is the one that targets the object, if any.
 [[nodiscard]] std::vector<Demand> decode_demands(const WorkloadKind& kind, doc::Value object, const ObjectRef& ref,
-                                                 const std::vector<PodTemplate>& templates);
+                                                 const std::vector<PodTemplate>& templates,
+                                                 const Autoscaler* autoscaler = nullptr);
 
 // The GPU resources of which a pod asks for one unit or more.
 [[nodiscard]] Resources gpu_requests(const PodSpec& pod);

@@ -1,11 +1,15 @@
 #pragma once
 
+#include <optional>
 #include <string>
 #include <vector>
 
 #include "doc/value.hpp"
+#include "model/finding.hpp"
 #include "model/flow.hpp"
 #include "model/snapshot.hpp"
+#include "objects/documents.hpp"
+#include "objects/templates.hpp"
 
 namespace gpupool::objects {
 
@@ -15,6 +19,15 @@ struct WorkloadSources {
   std::vector<std::string> kind_files;  // more rows for the table of workload kinds
 };
 
+// One object of the input.
+struct InputObject {
+  Object object;
+  ObjectRef ref;
+  doc::Value document;                 // itself, or the list that holds it
+  std::vector<PodTemplate> templates;  // each gave the demand with this `ref` and its role
+  std::optional<std::size_t> flow;     // its place in `Workloads::flows`
+};
+
 // Everything that -f gave. `streams` keeps the text, for `render` to edit.
 struct Workloads {
   std::vector<doc::Stream> streams;
@@ -22,10 +35,15 @@ struct Workloads {
   std::vector<Flow> flows;
   std::vector<Demand> demands;  // the flows' components included
   std::vector<Unmodelled> unmodelled;
+  std::vector<InputObject> objects;  // in the order of the input
+  std::vector<Finding> notes;        // where the input was not taken at its word
 };
 
 // Throws bad input when the files hold no object at all.
 [[nodiscard]] Workloads read_workloads(const WorkloadSources& sources);
+// Its two steps, for text that is already in memory. The second does not look at `sources.paths`.
+[[nodiscard]] std::vector<doc::Stream> read_streams(const std::vector<std::string>& paths);
+[[nodiscard]] Workloads decode_workloads(std::vector<doc::Stream> streams, const WorkloadSources& sources);
 
 // Adds what the input brings beside its workloads (quotas, claim templates, autoscalers) as if it had been applied.
 void apply_surroundings(Snapshot& cluster, const Workloads& workloads);

@@ -1,0 +1,187 @@
+#include "objects/workloads.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <map>
+#include <set>
+
+#include "base/text.hpp"
+#include "doc/source.hpp"
+#include "objects/core.hpp"
+#include "objects/flow.hpp"
+#include "objects/manifest_checks.hpp"
+#include "objects/surroundings.hpp"
+
+namespace gpupool::objects {
+namespace {
+
+bool is_our_kind(const Object& object) {
+  return lower_case(object.api_version).starts_with("gpupool") ||
+         (object.kind == "Flow" && object.value["spec"]["components"]);
+}
+
+void gather_objects(Workloads& workloads, const doc::Stream& stream) {
+  for (const doc::Value document : stream.documents) {
+    const auto add = [&](const Object& object) {
+      workloads.objects.push_back({.object = object,
+                                   .ref = decode_reference(object.kind, object.value, workloads.default_namespace),
+                                   .document = document});
+    };
+    const auto check_list = [](const Object& list) {
+      if (list.kind == "Snapshot")
+        throw bad_input(list.value.where(), "is a snapshot, not workloads", "Give it to --snapshot.");
+      if (const doc::Value token = list.value["metadata"]["continue"]; !token.view().empty()) {
+        throw token.error("shows that the list is cut short", "Save the whole list.");
+      }
+    };
+    visit_objects(document, {.object = add, .list = check_list});
+  }
+}
+
+class DemandReader {
+ public:
+  DemandReader(Workloads& workloads, WorkloadKinds kinds) : workloads_(workloads), kinds_(std::move(kinds)) {
+    apply_surroundings(brought_, workloads);
+    for (const Autoscaler& autoscaler : brought_.policies.autoscalers) autoscalers_[autoscaler.target] = &autoscaler;
+    for (const InputObject& input : workloads.objects) {
+      present_.insert(input.ref);
+      has_flow_ = has_flow_ || is_our_kind(input.object);
+    }
+  }
+
+  void read(InputObject& input) {
+    const Object& object = input.object;
+    if (object.api_version.empty()) {
+      throw bad_input(object.value.where(), fmt::format("the {} has no apiVersion", object.kind), "Add it.");
+    }
+    if (is_our_kind(object)) return read_flow(input);
+    if (is_descriptor(object)) {
+      // Beside a flow, as in its folder, a descriptor only lends defaults.
+      if (!has_flow_) add_flow(input, flow_of_descriptor(object.value));
+      return;
+    }
+    // `kubectl get all` lists a Deployment with its ReplicaSets and their pods, which are all one demand.
+    const auto owner = decode_controller(object.value["metadata"], input.ref.ns);
+    if (owner && *owner != input.ref && present_.contains(*owner)) return;
+    if (const WorkloadKind* kind = find_kind(kinds_, object.api_version, object.kind))
+      return read_workload(input, *kind);
+    if (is_podless(kinds_, object.api_version, object.kind)) return;
+    if (auto unknown = unmodelled_kind(input)) workloads_.unmodelled.push_back(*std::move(unknown));
+  }
+
+ private:
+  void read_flow(InputObject& input) {
+    if (input.object.kind != "Flow") {
+      throw input.object.value["kind"].error(
+          fmt::format("is {}, and -f takes a Flow", input.object.kind),
+          input.object.kind == "WorkloadKinds" ? "Give this file to --workload-kinds." : "Did you mean 'Flow'?");
+    }
+    add_flow(input, decode_flow(input.object.value, workloads_.notes));
+  }
+
+  void add_flow(InputObject& input, Flow flow) {
+    for (const Component& component : flow.components)
+      add(component_demand(flow, component, workloads_.default_namespace));
+    input.flow = workloads_.flows.size();
+    workloads_.flows.push_back(std::move(flow));
+  }
+
+  void read_workload(InputObject& input, const WorkloadKind& kind) {
+    const doc::Value object = input.object.value;
+    settle_name(input);
+    input.templates = find_templates(kind, object);
+    check_workload(input);
+    const auto autoscaler = autoscalers_.find(input.ref);
+    std::vector<Demand> demands = decode_demands(kind, object, input.ref, input.templates,
+                                                 autoscaler == autoscalers_.end() ? nullptr : autoscaler->second);
+    for (Unmodelled& part : unmodelled_parts(kind, input, demands)) workloads_.unmodelled.push_back(std::move(part));
+    for (Demand& demand : demands) add(std::move(demand));
+  }
+
+  void settle_name(InputObject& input) {
+    const doc::Value metadata = input.object.value["metadata"];
+    if (input.ref.name.empty()) {
+      throw bad_input(metadata.where(), fmt::format("the {} has no metadata.name", input.ref.kind),
+                      "Give it a name; or the file is cut off.");
+    }
+    if (contains(input.ref.name + input.ref.ns, "{{")) {
+      throw bad_input(metadata.where(), "is an unrendered Helm template: it still holds {{ ... }}",
+                      "Render it first: helm template CHART | gpupool plan -f -");
+    }
+    // Each use of a generateName is another object.
+    if (!metadata["name"]) input.ref.name += std::to_string(++generated_[input.ref]);
+  }
+
+  void add(Demand demand) {
+    constexpr std::int64_t most_pods = 10 * most_replicas;
+    const auto [first, is_new] = places_.try_emplace({demand.workload, demand.role}, demand.where);
+    if (!is_new) {
+      throw bad_input(demand.where,
+                      fmt::format("{} {}/{} is given twice; the first is at {}", demand.workload.kind,
+                                  demand.workload.ns, display_name(demand), to_string(first->second)),
+                      "Remove or rename the duplicate.");
+    }
+    if ((pods_ += demand.replicas) > most_pods) {
+      throw bad_input(demand.where,
+                      fmt::format("the input asks for more than the limit of {} replicas in all", most_pods),
+                      "Check the counts.");
+    }
+    workloads_.demands.push_back(std::move(demand));
+  }
+
+  Workloads& workloads_;
+  WorkloadKinds kinds_;
+  Snapshot brought_;
+  std::map<ObjectRef, const Autoscaler*> autoscalers_;  // by target
+  std::set<ObjectRef> present_;
+  std::map<ObjectRef, int> generated_;
+  std::map<std::pair<ObjectRef, std::string>, Location> places_;
+  std::int64_t pods_ = 0;
+  bool has_flow_ = false;
+};
+
+}  // namespace
+
+std::vector<doc::Stream> read_streams(const std::vector<std::string>& paths) {
+  std::vector<doc::Stream> streams;
+  for (const std::string& path : paths) {
+    bool has_content = false;
+    for (const std::string& file : input_files({path})) {
+      const std::string name = doc::file_label(file);
+      streams.push_back(doc::parse(doc::drain(doc::file_source(file), name), name));
+      expect_whole(streams.back());
+      has_content = has_content || !streams.back().documents.empty();
+    }
+    // In a folder, a chart's disabled template is an empty file. By itself, one is a step that failed.
+    if (!has_content) {
+      throw bad_input({doc::file_label(path)}, "is empty: it holds no object", "Check the command that wrote it.");
+    }
+  }
+  return streams;
+}
+
+Workloads decode_workloads(std::vector<doc::Stream> streams, const WorkloadSources& sources) {
+  Workloads workloads{.streams = std::move(streams), .default_namespace = sources.default_namespace};
+  for (const doc::Stream& stream : workloads.streams) gather_objects(workloads, stream);
+  if (workloads.objects.empty()) {
+    throw bad_input({workloads.streams.empty() ? "" : workloads.streams.front().name}, "is empty: it holds no object",
+                    "Check the command that wrote it.");
+  }
+  DemandReader reader(workloads, load_kinds(sources.kind_files));
+  for (InputObject& input : workloads.objects) reader.read(input);
+  return workloads;
+}
+
+Workloads read_workloads(const WorkloadSources& sources) {
+  return decode_workloads(read_streams(sources.paths), sources);
+}
+
+void apply_surroundings(Snapshot& cluster, const Workloads& workloads) {
+  for (const InputObject& input : workloads.objects) {
+    add_surrounding(cluster, input.object.api_version, input.object.kind, input.object.value,
+                    workloads.default_namespace);
+  }
+}
+
+}  // namespace gpupool::objects
