@@ -7,6 +7,7 @@
 #include "cli_data.hpp"
 #include "kube/read.hpp"
 #include "objects/snapshot_files.hpp"
+#include "objects/snapshot_writer.hpp"
 
 namespace gpupool::cli {
 namespace {
@@ -40,6 +41,25 @@ const std::optional<kube::Client>& configured_client(const Arguments& arguments)
   std::optional<kube::Client> client;
   if (auto config = kube::load_config(config_flags_of(arguments))) client.emplace(*std::move(config));
   return clients[arguments.given] = client;
+}
+
+Snapshot load_saved_cluster(const Arguments& arguments, objects::SnapshotWriter* writer) {
+  objects::SnapshotSources sources{.paths = arguments.all("snapshot"),
+                                   .assume_idle = arguments.has("assume-idle"),
+                                   .kind_files = arguments.all("workload-kinds")};
+  if (writer != nullptr) {
+    sources.on_object = [=](const objects::Object& object) {
+      writer->add(object.api_version, object.kind, object.value);
+    };
+  }
+  if (!arguments.has("demo")) return objects::read_snapshot(sources);
+  const std::string example(embedded::demo_cluster_yaml());
+  const std::string name = "the example cluster";
+  if (writer != nullptr) {
+    const doc::Stream file = doc::parse(example, name);
+    for (const doc::Value document : file.documents) objects::visit_objects(document, {.object = sources.on_object});
+  }
+  return objects::parse_snapshot(example, name);
 }
 
 }  // namespace
@@ -87,17 +107,8 @@ kube::Client connect(const Arguments& arguments) {
               "Give --kubeconfig or --context, or use --snapshot FILE or --demo.");
 }
 
-objects::SnapshotSources snapshot_sources(const Arguments& arguments) {
-  return {.paths = arguments.all("snapshot"),
-          .assume_idle = arguments.has("assume-idle"),
-          .kind_files = arguments.all("workload-kinds")};
-}
-
-Snapshot load_cluster(const Arguments& arguments, Reading reading) {
-  if (is_offline(arguments)) {
-    if (arguments.has("snapshot")) return objects::read_snapshot(snapshot_sources(arguments));
-    return objects::parse_snapshot(std::string(embedded::demo_cluster_yaml()), "the example cluster");
-  }
+Snapshot load_cluster(const Arguments& arguments, Reading reading, objects::SnapshotWriter* writer) {
+  if (is_offline(arguments)) return load_saved_cluster(arguments, writer);
   if (arguments.has("assume-idle")) remark("note: --assume-idle is for --snapshot; a live cluster's pods are read");
   const kube::Client client = connect(arguments);
   ProgressLine line;
@@ -105,7 +116,8 @@ Snapshot load_cluster(const Arguments& arguments, Reading reading) {
   return kube::read_cluster(client, {.scope = reading == Reading::usage ? Scope::usage : Scope::planning,
                                      .ns = namespace_of(arguments),
                                      .kind_files = arguments.all("workload-kinds"),
-                                     .progress = &line.progress()});
+                                     .progress = &line.progress(),
+                                     .writer = writer});
 }
 
 bool has_cluster(const Arguments& arguments) { return is_offline(arguments) || configured_client(arguments); }

@@ -5,7 +5,10 @@
 #include "cli/command.hpp"
 #include "kube/client.hpp"
 #include "model/snapshot.hpp"
-#include "objects/snapshot_files.hpp"
+
+namespace gpupool::objects {
+class SnapshotWriter;
+}
 
 namespace gpupool::cli {
 
@@ -21,8 +24,9 @@ enum class Reading {
 };
 
 // From --demo, --snapshot or the API server. A refused pod list gives unobservable pods, not an error.
-[[nodiscard]] Snapshot load_cluster(const Arguments& arguments, Reading reading);
-[[nodiscard]] objects::SnapshotSources snapshot_sources(const Arguments& arguments);
+// `writer` is also given every object.
+[[nodiscard]] Snapshot load_cluster(const Arguments& arguments, Reading reading,
+                                    objects::SnapshotWriter* writer = nullptr);
 // Whether --demo or --snapshot stands in for the API server.
 [[nodiscard]] bool is_offline(const Arguments& arguments);
 // The API server that the flags and the environment name. Calls share one client, so a login plugin runs once.

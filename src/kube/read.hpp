@@ -8,6 +8,10 @@
 #include "kube/client.hpp"
 #include "model/snapshot.hpp"
 
+namespace gpupool::objects {
+class SnapshotWriter;
+}
+
 namespace gpupool::kube {
 
 // Counts what has arrived, for another thread to show.
@@ -20,13 +24,15 @@ struct Progress {
 
 struct ReadOptions {
   enum class Scope {
-    usage,     // nodes, pods, DRA objects and the owners of GPU pods; may come from the server's cache
+    usage,     // nodes, pods, DRA objects and the owners of GPU pods; may come from the server's cache. See
+               // objects/reduced.hpp.
     planning,  // everything that bears on a verdict, read consistently
   };
   Scope scope = Scope::planning;
   std::string ns = "default";  // where probes are tried
   std::vector<std::string> kind_files;
   Progress* progress = nullptr;
+  objects::SnapshotWriter* writer = nullptr;  // is also given every object
 };
 
 // A refused pod list gives unobservable pods, and another refused kind an entry in `refused_kinds`. Throws when the

@@ -1,0 +1,96 @@
+#include "kube/lists.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "kube/protobuf.hpp"
+#include "kube/replies.hpp"
+
+namespace gpupool::kube {
+namespace {
+
+// Receives one page in whichever encoding the server chose: errors and proxies may answer in JSON.
+class PageReceiver {
+ public:
+  PageReceiver(const Client& client, const ItemSink& sink) : client_(client), sink_(sink) {}
+
+  Page fetch(const http::Request& request) {
+    const bool first_page = !contains(request.url, "continue=");
+    const http::Receiver receiver{.begin = [&](const http::Response& head) { begin(head, first_page); },
+                                  .take = [&](std::string_view bytes) { take(bytes); }};
+    http::Response response = client_.send(request, &receiver);
+    if (response.ok()) {
+      response.body = std::move(json_);
+    } else if (const std::string message = decode_status_message(response.body); !message.empty()) {
+      response.body = doc::json_text({{"message", message}});
+    }
+    Reply reply = interpret(client_.config(), request, std::move(response));
+    if (!reply.ok()) return {.reply = std::move(reply)};
+    if (!splitter_) return hand_on(json_page(std::move(reply)));
+    if (!splitter_->is_whole()) return {.reply = {.request = reply.request, .body = "the reply is cut off"}};
+    return {.reply = std::move(reply), .next = splitter_->next_page()};
+  }
+
+ private:
+  void begin(const http::Response& head, bool first_page) {
+    // A first page that is asked for again is of a later moment. The others are of the same.
+    if (first_page) sink_.restart();
+    json_.clear();
+    splitter_.reset();
+    if (sink_.take_protobuf && head.header("content-type").starts_with(protobuf_type))
+      splitter_.emplace(sink_.take_protobuf);
+  }
+
+  void take(std::string_view bytes) {
+    constexpr std::size_t most_json_bytes = std::size_t{2} << 30;
+    if (sink_.on_bytes) sink_.on_bytes(bytes.size());
+    if (splitter_) return splitter_->take(bytes);
+    if (json_.append(bytes).size() <= most_json_bytes) return;
+    throw Error(ErrorKind::environment, "one page of a list is larger than the limit of 2 GiB",
+                "Check any proxy in front of the server.");
+  }
+
+  [[nodiscard]] Page hand_on(Page page) const {
+    if (!page.reply.ok()) return page;
+    page.reply.body = std::string();
+    for (const doc::Value item : page.reply.object()["items"].items()) sink_.take_json(item, page.reply.document);
+    return page;
+  }
+
+  const Client& client_;
+  const ItemSink& sink_;
+  std::string json_;
+  std::optional<ListSplitter> splitter_;
+};
+
+}  // namespace
+
+Reply stream_list(const Client& client, const std::string& collection, const ListOptions& options,
+                  const ItemSink& sink) {
+  const std::string metadata = options.metadata_only ? ";as=PartialObjectMetadataList;g=meta.k8s.io;v=v1" : "";
+  const auto fetch = [&](http::Request request) {
+    if (sink.take_protobuf) request.headers.at(0).second.insert(0, std::string(protobuf_type) + metadata + ", ");
+    return PageReceiver(client, sink).fetch(request);
+  };
+  return walk_pages(collection, options, fetch, sink.restart);
+}
+
+ServedGroups::ServedGroups(const Client& client) {
+  const Reply reply = client.get("/apis");
+  if (!reply.ok() || reply.object()["groups"].type() != doc::Value::Type::list) return;
+  api_versions_ = {"v1"};
+  for (const doc::Value group : reply.object()["groups"].items()) {
+    for (const doc::Value version : group["versions"].items()) api_versions_->insert(version["groupVersion"].text());
+  }
+}
+
+std::vector<Resource> ServedGroups::places_of(const OptionalKind& kind) const {
+  std::vector<Resource> places;
+  for (const std::string& version : kind.versions) {
+    const std::string api_version = kind.group.empty() ? version : kind.group + "/" + version;
+    if (!api_versions_ || api_versions_->contains(api_version)) places.push_back({api_version, kind.plural});
+  }
+  return places;
+}
+
+}  // namespace gpupool::kube

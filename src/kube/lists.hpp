@@ -1,0 +1,44 @@
+#pragma once
+
+#include <functional>
+#include <optional>
+#include <set>
+#include <string>
+#include <vector>
+
+#include "kube/client.hpp"
+
+namespace gpupool::kube {
+
+// Lists too large to hold: each item is handed on as it arrives.
+
+struct ItemSink {
+  std::function<void()> restart;  // drop every item so far. After a retry, an item may also simply come twice.
+  std::function<void(doc::Value item, const doc::Stream& page)> take_json;
+  std::function<void(std::string_view message)> take_protobuf;  // empty where only JSON will do
+  std::function<void(std::size_t bytes)> on_bytes;              // may be empty
+};
+// The last reply. Unless it is ok, the sink has had only part of the list.
+[[nodiscard]] Reply stream_list(const Client& client, const std::string& collection, const ListOptions& options,
+                                const ItemSink& sink);
+
+// A kind that a cluster may not have.
+struct OptionalKind {
+  std::string kind;
+  std::string group;
+  std::vector<std::string> versions;  // newest first
+  std::string plural;
+};
+
+// Which API groups the server has, from one request: asking for each kind of each add-on would take dozens.
+class ServedGroups {
+ public:
+  explicit ServedGroups(const Client& client);
+  // The places to try, newest first. All of the kind's versions when the server would not say.
+  [[nodiscard]] std::vector<Resource> places_of(const OptionalKind& kind) const;
+
+ private:
+  std::optional<std::set<std::string>> api_versions_;
+};
+
+}  // namespace gpupool::kube

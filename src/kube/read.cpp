@@ -1,0 +1,359 @@
+#include "kube/read.hpp"
+
+#include <algorithm>
+#include <future>
+#include <map>
+#include <mutex>
+#include <set>
+
+#include "base/text.hpp"
+#include "kube/lists.hpp"
+#include "kube/probes.hpp"
+#include "kube/protobuf.hpp"
+#include "objects/core.hpp"
+#include "objects/reduced.hpp"
+#include "objects/snapshot_builder.hpp"
+#include "objects/snapshot_writer.hpp"
+#include "objects/surroundings.hpp"
+
+namespace gpupool::kube {
+namespace {
+
+using Scope = ReadOptions::Scope;
+using Task = std::function<void()>;
+
+// Few enough at once to be polite to a busy server.
+void run_side_by_side(const std::vector<Task>& tasks) {
+  constexpr std::size_t most_threads = 6;
+  std::atomic<std::size_t> next = 0;
+  std::vector<std::future<void>> workers(std::min(most_threads, tasks.size()));
+  for (std::future<void>& worker : workers) {
+    worker = std::async(std::launch::async, [&] {
+      for (std::size_t i = next++; i < tasks.size(); i = next++) tasks[i]();
+    });
+  }
+  for (std::future<void>& worker : workers) worker.get();
+}
+
+std::string read_kube_version(const Client& client) {
+  const Reply reply = client.get("/version");
+  if (!reply.ok()) return {};
+  // Feature gates follow the emulated version. Managed clusters write the minor version as "34+".
+  const bool emulated = !reply.object()["emulationMinor"].text().empty();
+  const std::string major = reply.object()[emulated ? "emulationMajor" : "major"].text();
+  std::string minor = reply.object()[emulated ? "emulationMinor" : "minor"].text();
+  minor.resize(std::min(minor.find_first_not_of("0123456789"), minor.size()));
+  return major.empty() || minor.empty() ? "" : major + "." + minor;
+}
+
+std::optional<bool> probe_toleration(const Client& client, const std::string& ns, const std::vector<Node>& nodes) {
+  for (const Node& node : nodes) {
+    const auto taint = std::ranges::find_if(node.taints, is_gpu_resource, &Taint::key);
+    if (taint == node.taints.end()) continue;
+    try {
+      return adds_extended_resource_toleration(client, ns, taint->key);
+    } catch (const Error&) {
+      return std::nullopt;  // as from a read-only proxy that drops writes
+    }
+  }
+  return std::nullopt;
+}
+
+std::vector<OptionalKind> workload_kinds_of(const objects::WorkloadKinds& table) {
+  std::vector<OptionalKind> kinds;
+  for (const objects::WorkloadKind& row : table.kinds) {
+    if (row.kind != "Pod" && !row.plural.empty()) kinds.push_back({row.kind, row.group, row.versions, row.plural});
+  }
+  return kinds;
+}
+
+std::vector<OptionalKind> surrounding_kinds_for(Scope scope) {
+  std::vector<OptionalKind> kinds;
+  for (const objects::SurroundingKind& row : objects::surrounding_kinds()) {
+    if (scope == Scope::usage && row.group != "resource.k8s.io") continue;
+    kinds.push_back({std::string(row.kind),
+                     std::string(row.group),
+                     {row.versions.begin(), row.versions.end()},
+                     std::string(row.plural)});
+  }
+  return kinds;
+}
+
+// The namespaces in which each kind owns a GPU pod, directly or not, as far as the snapshot's owners tell so far.
+std::map<std::string, std::set<std::string>> owners_of_gpu_pods(const Snapshot& cluster) {
+  std::map<std::string, std::set<std::string>> namespaces;
+  const Owners owners(cluster);
+  for (const Pod& pod : observed_pods(cluster)) {
+    if (!objects::may_use_gpu(pod)) continue;
+    for (const ObjectRef& owner : owners.chain(pod)) namespaces[owner.kind].insert(pod.ns);
+  }
+  return namespaces;
+}
+
+// One reading of a cluster. Each list fills a builder of its own, which can be dropped when the list starts again,
+// and joins the others only once it is whole.
+class ClusterReader {
+ public:
+  ClusterReader(const Client& client, const ReadOptions& options)
+      : client_(client),
+        options_(options),
+        progress_(options.progress != nullptr ? *options.progress : unwatched_),
+        kinds_(objects::load_kinds(options.kind_files)),
+        rest_(kinds_) {}
+
+  Snapshot read() {
+    client_.log_in();
+    progress_.logged_in = true;
+    const Time started = now();
+    const ListOptions everything{.cached = options_.scope == Scope::usage};
+    auto pods = std::async(std::launch::async, [&] { return read_pods(everything); });
+    auto rest = std::async(std::launch::async, [&] { read_rest(); });
+    std::vector<Node> nodes;
+    try {
+      nodes = read_nodes(everything);
+    } catch (const Error&) {
+      abandoned_ = true;
+      throw;
+    }
+    const auto toleration =
+        options_.scope == Scope::planning ? probe_toleration(client_, options_.ns, nodes) : std::nullopt;
+    rest.get();
+    Snapshot cluster = std::move(rest_).finish();
+    cluster.taken_at = started;
+    cluster.extended_resource_toleration = toleration;
+    cluster.nodes = std::move(nodes);
+    cluster.listed_kinds.insert("Node");
+    cluster.pods = pods.get();
+    if (const auto* refusal = std::get_if<Unobservable>(&cluster.pods)) {
+      cluster.refused_kinds["Pod"] = refusal->reason;
+      return cluster;
+    }
+    cluster.listed_kinds.insert("Pod");
+    if (options_.scope == Scope::usage) read_owners(cluster);
+    return cluster;
+  }
+
+  std::vector<Node> read_nodes(const ListOptions& options) {
+    objects::SnapshotBuilder part(kinds_);
+    const Reply reply =
+        read_core("Node", node_path(), options, part, progress_.nodes, objects::decode_node, decode_node_message);
+    if (!reply.ok()) throw reply.error("listing nodes");
+    return std::move(part).finish().nodes;
+  }
+
+  Observed<std::vector<Pod>> read_pods(const ListOptions& options) {
+    objects::SnapshotBuilder part(kinds_);
+    try {
+      const Reply reply =
+          read_core("Pod", pod_path(), options, part, progress_.pods, objects::decode_pod, decode_pod_message);
+      if (!reply.ok()) return Unobservable{"listing pods: " + reply.message()};
+    } catch (const Error& error) {
+      return Unobservable{std::string("listing pods: ") + error.what()};
+    }
+    part.mark_listed("Pod");
+    return std::move(part).finish().pods;
+  }
+
+ private:
+  [[nodiscard]] Reply stream(const std::string& collection, const ListOptions& options, ItemSink sink) {
+    const auto stop_if_abandoned = [this] {
+      if (abandoned_) throw Error(ErrorKind::environment, "abandoned");
+    };
+    stop_if_abandoned();
+    sink.on_bytes = [&](std::size_t bytes) {
+      progress_.bytes += static_cast<std::int64_t>(bytes);
+      stop_if_abandoned();
+    };
+    return stream_list(client_, collection, options, sink);
+  }
+
+  void save(std::string_view api_version, std::string_view kind, doc::Value object) const {
+    if (options_.writer != nullptr) options_.writer->add(api_version, kind, object);
+  }
+
+  void unsave(std::string_view group, std::string_view kind) const {
+    if (options_.writer != nullptr) options_.writer->forget(group, kind);
+  }
+
+  template <class Object>
+  Reply read_core(const char* kind, const std::string& collection, ListOptions options, objects::SnapshotBuilder& part,
+                  std::atomic<std::int64_t>& count, Object (*from_json)(doc::Value),
+                  Object (*from_protobuf)(std::string_view)) {
+    const auto add = [&](Object object) {
+      if constexpr (std::is_same_v<Object, Pod>) {
+        if (options_.scope == Scope::usage) objects::reduce_to_usage(object);
+      }
+      part.add(std::move(object));
+      ++count;
+    };
+    ItemSink sink{.restart =
+                      [&] {
+                        part = objects::SnapshotBuilder(kinds_);
+                        count = 0;
+                        unsave("", kind);
+                      },
+                  .take_json =
+                      [&](doc::Value item, const doc::Stream&) {
+                        add(from_json(item));
+                        save("v1", kind, item);
+                      }};
+    if (options_.writer == nullptr) {
+      sink.take_protobuf = [&](std::string_view message) { add(from_protobuf(message)); };
+      // Protobuf pages are never held, so their size is only a matter of round trips and of the server's memory.
+      options.page_size = std::max(options.page_size, 2000);
+    }
+    return stream(collection, options, sink);
+  }
+
+  // Why the kind could not be listed. A kind that the server does not have has no objects.
+  std::optional<std::string> list_where_served(const OptionalKind& kind,
+                                               const std::function<Reply(const Resource&)>& list) {
+    try {
+      for (const Resource& place : groups_->places_of(kind)) {
+        const Reply reply = list(place);
+        if (reply.ok()) return std::nullopt;
+        // Permissions are checked first, so an account with few of them gets 403 for kinds that do not even exist.
+        if (reply.status == 404 || (reply.status == 403 && is_missing(place, kind))) continue;
+        return "listing " + kind.plural + ": " + reply.message();
+      }
+      return std::nullopt;
+    } catch (const Error& error) {
+      return "listing " + kind.plural + ": " + error.what();
+    }
+  }
+
+  [[nodiscard]] bool is_missing(const Resource& place, const OptionalKind& kind) const {
+    const std::string collection = place.path();
+    const Reply reply = client_.get(collection.substr(0, collection.rfind('/')));
+    if (!reply.ok() || !reply.object()["resources"]) return false;
+    return std::ranges::none_of(reply.object()["resources"].items(),
+                                [&](doc::Value served) { return served["name"].view() == kind.plural; });
+  }
+
+  void record(const OptionalKind& kind, const std::optional<std::string>& refusal) {
+    if (refusal) unsave(kind.group, kind.kind);
+    const std::lock_guard lock(mutex_);
+    refusal ? rest_.mark_refused(kind.kind, *refusal) : rest_.mark_listed(kind.kind);
+  }
+
+  void read_workloads(const OptionalKind& kind) {
+    record(kind, list_where_served(kind, [&](const Resource& place) {
+             objects::SnapshotBuilder part(kinds_);
+             Reply reply = stream(place.path(), {},
+                                  {.restart =
+                                       [&] {
+                                         part = objects::SnapshotBuilder(kinds_);
+                                         unsave(kind.group, kind.kind);
+                                       },
+                                   .take_json =
+                                       [&](doc::Value item, const doc::Stream&) {
+                                         part.add(place.api_version, kind.kind, item);
+                                         save(place.api_version, kind.kind, item);
+                                       }});
+             const std::lock_guard lock(mutex_);
+             if (reply.ok())
+               std::ranges::move(part.cluster().controllers, std::back_inserter(rest_.cluster().controllers));
+             return reply;
+           }));
+  }
+
+  void read_surroundings(const OptionalKind& kind) {
+    record(kind, list_where_served(kind, [&](const Resource& place) {
+             std::vector<std::pair<doc::Value, std::shared_ptr<const doc::Tree>>> items;
+             Reply reply = stream(
+                 place.path(), {.cached = options_.scope == Scope::usage},
+                 {.restart = [&] { items.clear(); },
+                  .take_json = [&](doc::Value item, const doc::Stream& page) { items.emplace_back(item, page.tree); }});
+             if (!reply.ok()) return reply;
+             const std::lock_guard lock(mutex_);
+             for (const auto& item : items) {
+               rest_.add(place.api_version, kind.kind, item.first);
+               save(place.api_version, kind.kind, item.first);
+             }
+             return reply;
+           }));
+  }
+
+  void read_rest() {
+    groups_.emplace(client_);
+    std::vector<Task> tasks{[this] { rest_.cluster().kube_version = read_kube_version(client_); }};
+    if (options_.scope == Scope::planning) {
+      for (const OptionalKind& kind : workload_kinds_of(kinds_))
+        tasks.emplace_back([this, kind] { read_workloads(kind); });
+    }
+    for (const OptionalKind& kind : surrounding_kinds_for(options_.scope))
+      tasks.emplace_back([this, kind] { read_surroundings(kind); });
+    run_side_by_side(tasks);
+  }
+
+  // Only names and owners, in one namespace or in all. A refusal leaves the owners to be told by their names.
+  void read_owner_names(const OptionalKind& kind, const std::string& ns, std::vector<Controller>& all) {
+    list_where_served(kind, [&](const Resource& place) {
+      std::vector<Controller> found;
+      const auto take_json = [&](doc::Value item, const doc::Stream&) {
+        const ObjectRef ref{.ns = item["metadata"]["namespace"].text("default"),
+                            .name = item["metadata"]["name"].text()};
+        found.push_back({.ref = ref, .controller = objects::decode_controller(item["metadata"], ref.ns)});
+      };
+      Reply reply =
+          stream(place.path(ns), {.metadata_only = true, .cached = true},
+                 {.restart = [&] { found.clear(); },
+                  .take_json = take_json,
+                  .take_protobuf = [&](std::string_view message) { found.push_back(decode_owner_message(message)); }});
+      const std::lock_guard lock(mutex_);
+      for (Controller& owner : found) {
+        owner.ref.kind = kind.kind;
+        owner.api_version = place.api_version;
+        all.push_back(std::move(owner));
+      }
+      return reply;
+    });
+  }
+
+  // Each round can show owners of another kind, as a Job's JobSet.
+  void read_owners(Snapshot& cluster) {
+    constexpr std::size_t most_single_namespaces = 8;
+    std::set<std::pair<std::string, std::string>> asked;
+    for (bool more = true; more;) {
+      std::map<std::string, std::set<std::string>> wanted = owners_of_gpu_pods(cluster);
+      std::vector<Task> tasks;
+      for (const OptionalKind& kind : workload_kinds_of(kinds_)) {
+        if (asked.contains({kind.kind, ""})) continue;
+        if (wanted[kind.kind].size() > most_single_namespaces) wanted[kind.kind] = {""};
+        for (const std::string& ns : wanted[kind.kind]) {
+          if (!asked.emplace(kind.kind, ns).second) continue;
+          tasks.emplace_back([this, kind, ns, &cluster] { read_owner_names(kind, ns, cluster.controllers); });
+        }
+      }
+      run_side_by_side(tasks);
+      more = !tasks.empty();
+    }
+    std::ranges::sort(cluster.controllers, {}, &Controller::ref);
+  }
+
+  const Client& client_;
+  const ReadOptions& options_;
+  Progress unwatched_;
+  Progress& progress_;
+  const objects::WorkloadKinds kinds_;
+  std::optional<ServedGroups> groups_;
+  std::atomic<bool> abandoned_ = false;  // without nodes there is no use in the rest
+  std::mutex mutex_;
+  objects::SnapshotBuilder rest_;  // all but nodes and pods
+};
+
+}  // namespace
+
+Snapshot read_cluster(const Client& client, const ReadOptions& options) {
+  return ClusterReader(client, options).read();
+}
+
+std::vector<Node> read_nodes(const Client& client, const std::string& label_selector) {
+  return ClusterReader(client, {}).read_nodes({.label_selector = label_selector});
+}
+
+Observed<std::vector<Pod>> read_pods(const Client& client, const ListOptions& options) {
+  return ClusterReader(client, {}).read_pods(options);
+}
+
+}  // namespace gpupool::kube

@@ -1,0 +1,12 @@
+#pragma once
+
+#include "model/pod.hpp"
+
+namespace gpupool::objects {
+
+// Most pods of a large cluster have no GPU, and a report of GPU use needs only where they run and what they hold.
+// Of such a pod this drops the labels and constraints, and sums the containers: about a third of the memory stays.
+// A plan must not be made from the result.
+void reduce_to_usage(Pod& pod);
+
+}  // namespace gpupool::objects

@@ -1,0 +1,93 @@
+#include "objects/snapshot_writer.hpp"
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "objects/core.hpp"
+#include "objects/surroundings.hpp"
+#include "objects/trim.hpp"
+
+namespace gpupool::objects {
+namespace {
+
+void copy_saved_field(Json& saved, doc::Value object, std::string_view dotted_path) {
+  const Path path = parse_path(dotted_path);
+  const doc::Value value = follow(object, path);
+  if (!value) return;
+  Json* place = &saved;
+  for (const std::string& key : path) place = &(*place)[key];
+  *place = doc::to_json(value);
+}
+
+Json saved_surrounding(std::string_view api_version, std::string_view kind, doc::Value object) {
+  const auto row = std::ranges::find_if(surrounding_kinds(), [&](const SurroundingKind& known) {
+    return known.kind == kind && (api_version.empty() || known.group == group_of(api_version));
+  });
+  if (row == surrounding_kinds().end()) return nullptr;
+  Json saved{{"apiVersion", api_version}, {"kind", kind}};
+  for (const char* path : {"metadata.name", "metadata.namespace"}) copy_saved_field(saved, object, path);
+  if (!object["metadata"]["name"]) copy_saved_field(saved, object, "metadata.generateName");
+  for (const auto& [key, value] : decode_labels(object["metadata"]["labels"])) saved["metadata"]["labels"][key] = value;
+  copy_saved_field(saved, object, "metadata.ownerReferences");
+  for (const std::string_view path : row->saved_fields) copy_saved_field(saved, object, path);
+  return saved;
+}
+
+bool is_finished_without_gpu(doc::Value pod) {
+  const std::string_view phase = pod["status"]["phase"].view();
+  return (phase == "Succeeded" || phase == "Failed") && !may_use_gpu(decode_pod(pod));
+}
+
+Json snapshot_header(const Snapshot& cluster) {
+  Json header{{"apiVersion", "gpupool.dev/v1"}, {"kind", "Snapshot"}, {"schemaVersion", 1}};
+  if (cluster.taken_at) header["takenAt"] = format_time(*cluster.taken_at);
+  if (!cluster.kube_version.empty()) header["kubeVersion"] = cluster.kube_version;
+  header["listedKinds"] = cluster.listed_kinds;
+  header["refusedKinds"] = cluster.refused_kinds;
+  if (cluster.extended_resource_toleration)
+    header["extendedResourceToleration"] = *cluster.extended_resource_toleration;
+  return header;
+}
+
+}  // namespace
+
+void SnapshotWriter::add(std::string_view api_version, std::string_view kind, doc::Value object) {
+  if (kind == "Pod" && is_finished_without_gpu(object)) return;
+  Json saved = trim_object(kinds_, api_version, kind, object);
+  if (saved.is_null()) saved = saved_surrounding(api_version, kind, object);
+  if (saved.is_null()) return;
+  std::string text = format_ == Format::json ? doc::inline_text(saved) : doc::yaml_text(Json::array({saved}));
+  const std::lock_guard lock(mutex_);
+  const doc::Value metadata = object["metadata"];
+  // Objects that the server is still to name must not replace one another.
+  const std::string name = metadata["name"].text("~" + std::to_string(items_.size()));
+  items_[{std::string(kind), std::string(group_of(api_version)), metadata["namespace"].text("default"), name}] =
+      std::move(text);
+}
+
+void SnapshotWriter::forget(std::string_view group, std::string_view kind) {
+  const std::lock_guard lock(mutex_);
+  std::erase_if(items_, [&](const auto& item) { return item.first[0] == kind && item.first[1] == group; });
+}
+
+std::string SnapshotWriter::text(const Snapshot& cluster) const {
+  Json header = snapshot_header(cluster);
+  std::string text;
+  if (format_ == Format::yaml) {
+    // The kind goes last, so that a file that was cut off between two items is not taken for a whole one.
+    header.erase("kind");
+    text = doc::yaml_text(header) + (items_.empty() ? "items: []\n" : "items:\n");
+    for (const auto& item : items_) text += item.second;
+    return text += "kind: Snapshot\n";
+  }
+  // One object a line: small, and a diff shows which objects changed.
+  text = "{\n";
+  for (const auto& field : header.items())
+    text += "  \"" + field.key() + "\": " + doc::inline_text(field.value()) + ",\n";
+  text += "  \"items\": [";
+  std::string_view separator = "\n    ";
+  for (const auto& item : items_) text.append(std::exchange(separator, ",\n    ")).append(item.second);
+  return text += "\n  ]\n}\n";
+}
+
+}  // namespace gpupool::objects

@@ -1,0 +1,37 @@
+#pragma once
+
+#include <array>
+#include <map>
+#include <mutex>
+#include <string>
+#include <string_view>
+
+#include "model/snapshot.hpp"
+#include "objects/kinds.hpp"
+
+namespace gpupool::objects {
+
+// Makes the file that `gpupool snapshot` writes: objects cut down to what we read, in order of kind and name.
+// Threads may add at once.
+class SnapshotWriter {
+ public:
+  enum class Format { json, yaml };
+  SnapshotWriter(WorkloadKinds kinds, Format format) : kinds_(std::move(kinds)), format_(format) {}
+
+  // Replaces an object of the same name. Ignores a kind that we do not read, and a finished pod that had no GPU.
+  void add(std::string_view api_version, std::string_view kind, doc::Value object);
+  // For a list that must start again, or was refused part-way.
+  void forget(std::string_view group, std::string_view kind);
+
+  // The header comes from `cluster`, which was read from the same objects.
+  [[nodiscard]] std::string text(const Snapshot& cluster) const;
+
+ private:
+  WorkloadKinds kinds_;
+  Format format_;
+  std::mutex mutex_;
+  // As text, which takes a tenth of the memory of a tree. By kind, group, namespace and name.
+  std::map<std::array<std::string, 4>, std::string> items_;
+};
+
+}  // namespace gpupool::objects
