@@ -20,6 +20,7 @@ struct Planned {
 };
 // Reads the workloads, then the cluster, and plans.
 [[nodiscard]] Planned plan_from(const Arguments& arguments);
+[[nodiscard]] Planned plan_from(const Arguments& arguments, objects::Workloads workloads);
 
 [[nodiscard]] int exit_code_for(Verdict verdict);
 

@@ -33,9 +33,13 @@ struct PlanOptions {
   bool gpu_autoscaling = false;
   bool replace_running = true;  // a workload that is already there gets credit for what it holds
   DraSharing dra_sharing = DraSharing::existing_devices;
+  std::string kube_version;  // "1.34": the version table then decides what DRA can do, whatever the snapshot says
+  std::optional<bool> keeps_capacity_requests;       // what a dry run on the live server showed
+  std::vector<std::string> dra_driver_gates;         // those known to be on
+  std::optional<bool> extended_resource_toleration;  // overrides the snapshot
   std::vector<std::string> without_nodes;
   // The search counts steps, not seconds, so that the same input gives the same plan on any machine.
-  std::int64_t search_steps = 3'000'000;
+  std::int64_t search_steps = 2'000'000;
   std::optional<Duration> search_time;  // replaces the step limit
 };
 
@@ -56,7 +60,7 @@ struct PodAdditions {
 };
 
 struct WorkloadPlan {
-  Demand demand;
+  Demand demand;         // with its pod as rendered and admitted
   std::string resource;  // the limit to set; empty for no GPU, and in the shared and dra modes
   std::int64_t units_per_pod = 0;
   // Under dra, one request as its alternatives, smallest first.
@@ -86,6 +90,14 @@ struct Stranding {
   std::string stranded;
 };
 
+// A pod of a node that --without-node takes away.
+struct Displaced {
+  std::string ns;
+  std::string pod;
+  std::string from;
+  std::string to;  // empty when it would not be placed again
+};
+
 struct Plan {
   Verdict verdict = Verdict::unknown;
   std::optional<Verdict> verdict_if_modelled;  // under `unknown`: the result without what we cannot judge
@@ -99,6 +111,7 @@ struct Plan {
   std::vector<NodeLayout> layouts;      // by node
   std::vector<Exclusion> excluded;
   std::optional<Stranding> stranding;
+  std::vector<Displaced> displaced;
   std::vector<Finding> findings;
   // No cluster state could satisfy the request as written; `render` and `deploy` always stop.
   bool impossible = false;

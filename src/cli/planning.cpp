@@ -1,0 +1,168 @@
+#include "cli/planning.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "base/text.hpp"
+#include "cli/cluster.hpp"
+#include "cli/inputs.hpp"
+#include "kube/dra_driver.hpp"
+#include "kube/probes.hpp"
+
+namespace gpupool::cli {
+namespace {
+
+// In the order of their enums.
+std::vector<std::string> gpu_mode_names() { return {"exclusive", "mix", "shared", "dra"}; }
+std::vector<std::string> dra_sharing_names() { return {"devices", "dynamic-mig", "consumable-capacity", "mps"}; }
+
+template <class Enum>
+Enum chosen_from(const std::vector<std::string>& names, const std::string& name) {
+  const auto found = std::ranges::find(names, name);
+  return found == names.end() ? Enum{} : static_cast<Enum>(found - names.begin());
+}
+
+bool is_label_value(std::string_view text) {
+  const auto alphanumeric = [](char c) {
+    return (c >= 'a' && c <= 'z') || (c >= 'A' && c <= 'Z') || (c >= '0' && c <= '9');
+  };
+  return !text.empty() && text.size() <= 63 && alphanumeric(text.front()) && alphanumeric(text.back()) &&
+         std::ranges::all_of(text, [&](char c) { return alphanumeric(c) || c == '-' || c == '_' || c == '.'; });
+}
+
+std::string flow_id_from(const Arguments& arguments, const objects::Workloads& workloads) {
+  if (!arguments.has("flow-id")) {
+    const auto first = std::ranges::min_element(workloads.flows, {}, &Flow::name);
+    return first == workloads.flows.end() ? "" : first->name;
+  }
+  std::string id = arguments.text("flow-id");
+  if (is_label_value(id)) return id;
+  throw bad_input({}, fmt::format("--flow-id: '{}' cannot be a label's value", id),
+                  "Use at most 63 letters, digits, '-', '_' and '.', with a letter or digit at each end.");
+}
+
+std::string resource_name_from(const Arguments& arguments) {
+  std::string name = arguments.text("gpu-resource-name");
+  if (mig_profile_of(name)) {
+    throw bad_input({},
+                    fmt::format("--gpu-resource-name: {} is a MIG profile, and this flag names whole devices", name),
+                    "Declare the memory and let the plan choose, or give the profile as one component's resourceName.");
+  }
+  const std::vector<std::string> parts = split(name, '/');
+  if (parts.size() == 2 && is_label_value(parts[0]) && is_label_value(parts[1])) return name;
+  throw bad_input({}, fmt::format("--gpu-resource-name: '{}' is not an extended resource", name),
+                  "Give a name such as amd.com/gpu.");
+}
+
+std::string kube_version_from(const Arguments& arguments) {
+  if (!arguments.has("kube-version")) return {};
+  const std::string typed = arguments.text("kube-version");
+  const std::vector<std::string> parts = split(typed.substr(typed.starts_with('v') ? 1 : 0), '.');
+  if (parts.size() >= 2 && parts[0] == "1" && parse_integer(parts[1]) >= 0) return "1." + parts[1];
+  throw bad_input({}, fmt::format("--kube-version: '{}' is not a version of Kubernetes", typed),
+                  "Give one such as 1.34.");
+}
+
+void check_nodes_exist(const Snapshot& cluster, const std::vector<std::string>& names) {
+  for (const std::string& name : names) {
+    if (find_node(cluster, name) != nullptr) continue;
+    std::vector<std::string> known;
+    for (const Node& node : cluster.nodes) known.push_back(node.name);
+    throw bad_input({}, fmt::format("--without-node: there is no node '{}'", name),
+                    std::string(trim(suggestion(name, known) + " 'gpupool usage' lists the GPU nodes.")));
+  }
+}
+
+}  // namespace
+
+Flags planning_flags() {
+  return workload_flags() + catalog_flags() +
+         Flags{{.name = "gpu-mode",
+                .help = "How GPUs are given",
+                .value = "MODE",
+                .fallback = "exclusive",
+                .choices = gpu_mode_names()},
+               {.name = "pool",
+                .help = "Nodes to use; for flows and mix, gpupool.dev/pool=true unless given",
+                .value = "SELECTOR"},
+               {.name = "flow-id",
+                .help = "Who owns the nodes that are recut; a flow's name unless given",
+                .value = "ID"},
+               {.name = "exact-memory", .help = "Allow no slice that holds less than the declared memory"},
+               {.name = "pin", .help = "Render required node affinity for the planned nodes"},
+               {.name = "gpu-resource-name",
+                .help = "The resource that stands for whole devices",
+                .value = "NAME",
+                .fallback = "nvidia.com/gpu"},
+               {.name = "gpu-runtime-class", .help = "RuntimeClass for GPU pods", .value = "NAME"},
+               {.name = "gpu-autoscaling", .help = "Let a flow's GPU components autoscale too"},
+               {.name = "search-time",
+                .help = "Search this long for fewer cards, in place of a fixed number of steps",
+                .value = "TIME"},
+               {.name = "extended-resource-toleration",
+                .help = "Whether that admission plugin is on, where it cannot be asked",
+                .value = "STATE",
+                .choices = {"on", "off"}},
+               {.name = "dra-sharing",
+                .help = "How dra mode meets a memory demand",
+                .value = "METHOD",
+                .fallback = "devices",
+                .choices = dra_sharing_names()},
+               {.name = "dra-driver-gate",
+                .help = "A feature gate that the DRA driver has on, where it cannot be read",
+                .value = "GATE",
+                .repeatable = true},
+               {.name = "kube-version",
+                .help = "Judge DRA features by this Kubernetes version's defaults",
+                .value = "VERSION"}};
+}
+
+PlanOptions plan_options(const Arguments& arguments, const objects::Workloads& workloads) {
+  PlanOptions options{
+      .mode = chosen_from<GpuMode>(gpu_mode_names(), arguments.text("gpu-mode")),
+      .flow_id = flow_id_from(arguments, workloads),
+      .resource_name = resource_name_from(arguments),
+      .runtime_class = arguments.text("gpu-runtime-class") == "none" ? "" : arguments.text("gpu-runtime-class"),
+      .exact_memory = arguments.has("exact-memory"),
+      .pin = arguments.has("pin"),
+      .gpu_autoscaling = arguments.has("gpu-autoscaling"),
+      .dra_sharing = chosen_from<DraSharing>(dra_sharing_names(), arguments.text("dra-sharing")),
+      .kube_version = kube_version_from(arguments),
+      .dra_driver_gates = arguments.all("dra-driver-gate"),
+      .without_nodes = arguments.all("without-node")};
+  if (arguments.has("pool")) options.pool = parse_selector(arguments.text("pool"), "--pool");
+  if (arguments.has("search-time")) options.search_time = arguments.duration("search-time");
+  if (arguments.has("extended-resource-toleration"))
+    options.extended_resource_toleration = arguments.text("extended-resource-toleration") == "on";
+  if (arguments.has("dra-sharing") && options.mode != GpuMode::dra)
+    throw bad_input({}, "--dra-sharing is for dra mode", "Add --gpu-mode dra.");
+  return options;
+}
+
+Planned plan_from(const Arguments& arguments) {
+  const bool only_a_drain = arguments.has("without-node") && !arguments.has("filename");
+  return plan_from(arguments, only_a_drain ? objects::Workloads{} : load_workloads(arguments));
+}
+
+Planned plan_from(const Arguments& arguments, objects::Workloads workloads) {
+  Planned planned{.workloads = std::move(workloads)};
+  PlanOptions& options = planned.options = plan_options(arguments, planned.workloads);
+  planned.catalog = load_catalog(arguments);
+  planned.cluster = load_cluster(arguments, Reading::planning);
+  check_nodes_exist(planned.cluster, options.without_nodes);
+  if (options.dra_sharing == DraSharing::consumable_capacity && !is_offline(arguments)) {
+    options.keeps_capacity_requests = kube::keeps_capacity_requests(connect(arguments), namespace_of(arguments));
+  }
+  if (options.dra_sharing == DraSharing::mps && !is_offline(arguments) && options.dra_driver_gates.empty()) {
+    options.dra_driver_gates = kube::dra_driver_gates(connect(arguments));
+  }
+  objects::apply_surroundings(planned.cluster, planned.workloads);
+  planned.plan =
+      make_plan(planned.cluster, {planned.workloads.demands, planned.workloads.unmodelled}, planned.catalog, options);
+  return planned;
+}
+
+int exit_code_for(Verdict verdict) { return is_yes(verdict) ? 0 : verdict == Verdict::unknown ? 3 : 1; }
+
+}  // namespace gpupool::cli
