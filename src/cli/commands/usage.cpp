@@ -1,0 +1,65 @@
+#include "report/usage.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "cli/cluster.hpp"
+#include "cli/console.hpp"
+#include "cli/inputs.hpp"
+#include "report/findings.hpp"
+
+namespace gpupool::cli {
+namespace {
+
+report::UsageView usage_view_named(const std::string& name) {
+  using View = report::UsageView;
+  return name == "model"       ? View::models
+         : name == "namespace" ? View::namespaces
+         : name == "workload"  ? View::workloads
+                               : View::nodes;
+}
+
+int run_usage(const Arguments& arguments) {
+  const UsageFilter filter{.nodes = parse_selector(arguments.text("selector"), "--selector"),
+                           .ns = arguments.has("all-namespaces") ? "" : arguments.text("namespace")};
+  const MigCatalog catalog = load_catalog(arguments);
+  const Snapshot cluster = load_cluster(arguments, Reading::usage);
+  const Usage usage = usage_of(cluster, catalog, filter);
+  const report::UsageView view = usage_view_named(arguments.text("by"));
+  const Time as_of = cluster.taken_at.value_or(now());
+  if (usage.nodes.empty() && !filter.nodes.empty()) remark("note: no GPU node matches " + to_string(filter.nodes));
+  if (wants_document(arguments)) {
+    print_document(report::usage_json(usage, view), arguments);
+  } else if (arguments.text("output") == "markdown") {
+    print(report::usage_markdown(usage, view, as_of));
+  } else if (arguments.text("output") == "csv") {
+    print(report::usage_csv(usage, view, as_of));
+    print_remarks(report::findings_text(usage.findings, {}));
+  } else {
+    print(report::usage_text(usage, view, as_of, screen_for(arguments)));
+  }
+  return 0;
+}
+
+}  // namespace
+
+Command usage_command() {
+  const Flags own{
+      {.name = "by",
+       .help = "What to list",
+       .value = "VIEW",
+       .fallback = "node",
+       .choices = {"node", "model", "namespace", "workload"}},
+      {.name = "selector", .help = "Only nodes with these labels", .value = "SELECTOR", .letter = 'l'},
+      {.name = "all-namespaces", .help = "List holders of every namespace, which is the default", .letter = 'A'}};
+  return {.name = "usage",
+          .summary = "Show who holds which GPU, and what is left",
+          .description =
+              "Counts every GPU resource as the scheduler does, says whether a unit is a card, a slice or a share, and "
+              "totals the physical cards. -n narrows who is listed; the counts are always those of the whole node.",
+          .examples = {"usage", "usage --by workload -n research", "usage -l nvidia.com/mig.capable=true -o wide",
+                       "usage --demo"},
+          .flags = own + output_flags({"csv", "markdown"}) + catalog_flags() + cluster_flags(),
+          .run = run_usage};
+}
+
+}  // namespace gpupool::cli

@@ -1,0 +1,21 @@
+#pragma once
+
+#include <string>
+
+#include "doc/json.hpp"
+#include "plan/usage.hpp"
+#include "report/table.hpp"
+
+namespace gpupool::report {
+
+enum class UsageView { nodes, models, namespaces, workloads };
+
+// Always with the node rows; a view by namespace or workload adds its own list.
+[[nodiscard]] Json usage_json(const Usage& usage, UsageView view);
+// Ages count up to `as_of`.
+[[nodiscard]] std::string usage_text(const Usage& usage, UsageView view, Time as_of, const Screen& screen);
+[[nodiscard]] std::string usage_markdown(const Usage& usage, UsageView view, Time as_of);
+// The view's main table alone.
+[[nodiscard]] std::string usage_csv(const Usage& usage, UsageView view, Time as_of);
+
+}  // namespace gpupool::report
