@@ -1,0 +1,26 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "local/device.hpp"
+
+// Everything that only Linux offers. Elsewhere these do nothing and find nothing.
+namespace gpupool::local::platform {
+
+// Has the kernel kill this process when `parent` dies.
+void die_with_parent(int parent);
+// Makes this process the parent of any descendant that loses its own.
+void adopt_orphans();
+// Nothing for a process that has ended, even if nobody has collected it yet.
+[[nodiscard]] std::optional<int> parent_of(int pid);
+// Parents come before their children.
+[[nodiscard]] std::vector<int> descendants_of(int pid);
+// From a signal's si_code. The terminal's keys are; kill(2) is not. Safe in a signal handler.
+[[nodiscard]] bool was_sent_by_kernel(int signal_code);
+
+// Reclaimable caches count as free.
+[[nodiscard]] std::optional<DeviceMemory> system_memory();
+[[nodiscard]] bool is_tegra();
+
+}  // namespace gpupool::local::platform

@@ -1,0 +1,22 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "base/process.hpp"
+#include "local/grants.hpp"
+#include "model/flow.hpp"
+
+namespace gpupool::local {
+
+// One process to start.
+struct Worker {
+  Request request;
+  std::vector<std::string> command;
+  EnvironmentChanges environment;
+};
+
+// A worker for each replica. Throws bad input for a component that cannot run as a process.
+[[nodiscard]] std::vector<Worker> workers_of(const std::vector<Flow>& flows);
+
+}  // namespace gpupool::local
