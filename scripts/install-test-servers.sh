@@ -1,10 +1,17 @@
 #!/usr/bin/env bash
 # Installs the programs that tests run (scripts/packages/conda-*.txt) from conda-forge, once, outside the checkout.
 # The tests look in the same folder: GPUPOOL_TEST_TOOLS, else gpupool/test-tools in the user's cache.
+# With a NAME, installs packages/NAME.conda.txt into FOLDER-NAME: for programs that cannot share one folder.
 set -euo pipefail
 prefix=${GPUPOOL_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/gpupool/test-tools}
+lists=("$(dirname "$0")"/packages/conda-*.txt)
+if (($# > 0)); then
+  prefix+="-$1"
+  lists=("$(dirname "$0")/packages/$1.conda.txt")
+fi
 record="$prefix/gpupool-packages.txt"
-mapfile -t wanted < <(grep -hv -e '^#' -e '^$' "$(dirname "$0")"/packages/conda-*.txt | sort -u)
+mapfile -t wanted < <(grep -hv -e '^#' -e '^$' "${lists[@]}" | sort -u)
+((${#wanted[@]} > 0)) || exit 2
 
 all_installed() {
   for package in "${wanted[@]}"; do grep -qsxF -- "$package" "$record" || return 1; done

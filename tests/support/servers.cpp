@@ -17,17 +17,13 @@
 #include "base/text.hpp"
 
 namespace gpupool::test {
-namespace {
 
-// As in scripts/install-test-servers.sh.
 std::string test_tools_folder() {
   const auto setting = [](const char* name) { return environment_variable(name).value_or(""); };
   if (!setting("GPUPOOL_TEST_TOOLS").empty()) return setting("GPUPOOL_TEST_TOOLS");
   const std::string cache = setting("XDG_CACHE_HOME");
   return (cache.empty() ? setting("HOME") + "/.cache" : cache) + "/gpupool/test-tools";
 }
-
-}  // namespace
 
 bool under_ci() { return environment_variable("CI") == "true"; }
 

@@ -19,6 +19,8 @@ namespace gpupool::test {
 
 [[nodiscard]] bool under_ci();
 
+// Where scripts/install-test-servers.sh installs.
+[[nodiscard]] std::string test_tools_folder();
 // The path of a program that scripts/install-test-servers.sh installed, else of one on PATH, else empty.
 [[nodiscard]] std::string find_program(const std::string& name);
 // What to install, or empty when all are there: GPUPOOL_REQUIRE(missing_programs({"highs"})).
