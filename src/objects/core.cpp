@@ -186,6 +186,8 @@ PodSpec decode_pod_spec(doc::Value spec) {
 Node decode_node(doc::Value node) {
   const doc::Value metadata = node["metadata"];
   const doc::Value status = node["status"];
+  check_device_counts(status["capacity"]);
+  check_device_counts(status["allocatable"]);
   Node decoded{.name = required_name(node, "Node"),
                .version = metadata["resourceVersion"].text(),
                .labels = decode_labels(metadata["labels"]),
@@ -209,7 +211,12 @@ Pod decode_pod(doc::Value pod) {
               .spec = decode_pod_spec(pod["spec"])};
   decoded.controller = decode_controller(metadata, decoded.ns);
   read_pod_status(decoded, pod["status"]);
-  if (may_use_gpu(decoded)) decoded.sizing_hints = decode_sizing_hints(pod["spec"]);
+  if (!may_use_gpu(decoded)) return decoded;
+  decoded.sizing_hints = decode_sizing_hints(pod["spec"]);
+  if (decoded.phase == Pod::Phase::running) {
+    for (const doc::Value container : pod["spec"]["containers"].items())
+      check_device_counts(container["resources"]["limits"]);
+  }
   return decoded;
 }
 

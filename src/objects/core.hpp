@@ -14,7 +14,10 @@ namespace gpupool::objects {
 // GPU memory as people type it. Throws where the unit is in doubt.
 [[nodiscard]] Mebibytes decode_memory(doc::Value size);
 [[nodiscard]] Labels decode_labels(doc::Value map);
+// An amount too large to count becomes the largest that can be.
 [[nodiscard]] Resources decode_resources(doc::Value map);
+// Throws for such an amount of GPUs, where it can only be a mistake.
+void check_device_counts(doc::Value map);
 [[nodiscard]] Selector decode_requirements(doc::Value expressions);
 // A LabelSelector: matchLabels and matchExpressions. Nothing when absent.
 [[nodiscard]] std::optional<Selector> decode_selector(doc::Value selector);

@@ -1,12 +1,20 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <limits>
 
 #include "base/text.hpp"
 #include "objects/core.hpp"
 
 namespace gpupool::objects {
 namespace {
+
+constexpr std::int64_t most_devices = 2'147'483'647;
+
+bool is_plain_number(std::string_view text) {
+  const std::size_t digits = std::min(text.find_first_not_of("0123456789."), text.size());
+  return digits > 0 && std::ranges::count(text, '.') < 2 && parse_quantity("0" + std::string(text.substr(digits)));
+}
 
 std::optional<Quantity> quantity_in(doc::Value value) {
   const std::string_view text = trim(value.view());
@@ -20,12 +28,37 @@ Error not_a_quantity(doc::Value value) {
   if (contains(text, "{{")) {
     return value.error("is an unrendered Helm template", "Render it first: helm template CHART | gpupool plan -f -");
   }
-  if (!text.empty() && text.find_first_not_of("0123456789.eE+") == std::string_view::npos &&
-      std::ranges::count(text, '.') < 2) {
+  if (is_plain_number(text)) {
     return value.error(fmt::format("is too large: {:.60}", text), "Correct the number.");
   }
   return value.error(fmt::format("is not a Kubernetes quantity: '{:.60}'", text),
                      "Write it as the API server takes it: 2, 500m, 10Gi or 10G.");
+}
+
+std::int64_t checked_amount(std::string_view resource, doc::Value quantity, const std::optional<Quantity>& amount) {
+  if (!amount) throw not_a_quantity(quantity);
+  if (amount->millis < 0) throw quantity.error(fmt::format("is negative: {}", quantity.view()), "Give zero or more.");
+  if (resource == "cpu" || resource == "requests.cpu" || resource == "limits.cpu") return amount->millis;
+  if (!amount->whole && is_gpu_resource(resource)) {
+    throw quantity.error(fmt::format("is not a whole number of devices: {}", quantity.view()),
+                         "For part of a card, use the annotation gpupool.dev/gpu-memory, such as 10Gi.");
+  }
+  if (amount->units > most_devices && is_gpu_resource(resource)) {
+    throw quantity.error(fmt::format("is too large for a count of devices: {}", quantity.view()),
+                         "Correct the number.");
+  }
+  return amount->units;
+}
+
+// The API server admits any size, and one tenant's absurd request must not hide the whole cluster.
+std::int64_t saturated_amount(std::string_view resource, doc::Value quantity) {
+  const auto amount = quantity_in(quantity);
+  const bool overflows = !amount && is_plain_number(quantity.view());
+  if (overflows || (amount && amount->units > most_devices)) {
+    if (is_gpu_resource(resource)) return most_devices;
+    if (overflows) return std::numeric_limits<std::int64_t>::max();
+  }
+  return checked_amount(resource, quantity, amount);
 }
 
 Requirement::Operator decode_operator(doc::Value value) {
@@ -39,20 +72,13 @@ Requirement::Operator decode_operator(doc::Value value) {
 }  // namespace
 
 std::int64_t decode_amount(std::string_view resource, doc::Value quantity) {
-  constexpr std::int64_t most_devices = 2'147'483'647;
-  const auto amount = quantity_in(quantity);
-  if (!amount) throw not_a_quantity(quantity);
-  if (amount->millis < 0) throw quantity.error(fmt::format("is negative: {}", quantity.view()), "Give zero or more.");
-  if (resource == "cpu" || resource == "requests.cpu" || resource == "limits.cpu") return amount->millis;
-  if (!amount->whole && is_gpu_resource(resource)) {
-    throw quantity.error(fmt::format("is not a whole number of devices: {}", quantity.view()),
-                         "For part of a card, use the annotation gpupool.dev/gpu-memory, such as 10Gi.");
+  return checked_amount(resource, quantity, quantity_in(quantity));
+}
+
+void check_device_counts(doc::Value map) {
+  for (const doc::Member& entry : map.members()) {
+    if (entry.value && is_gpu_resource(entry.key)) (void)decode_amount(entry.key, entry.value);
   }
-  if (amount->units > most_devices && is_gpu_resource(resource)) {
-    throw quantity.error(fmt::format("is too large for a count of devices: {}", quantity.view()),
-                         "Correct the number.");
-  }
-  return amount->units;
 }
 
 Mebibytes decode_memory(doc::Value size) {
@@ -90,7 +116,7 @@ Labels decode_labels(doc::Value map) {
 Resources decode_resources(doc::Value map) {
   Resources resources;
   for (const doc::Member& entry : map.members()) {
-    if (entry.value) resources.emplace_hint(resources.end(), entry.key, decode_amount(entry.key, entry.value));
+    if (entry.value) resources.emplace_hint(resources.end(), entry.key, saturated_amount(entry.key, entry.value));
   }
   return resources;
 }

@@ -153,6 +153,7 @@ void check_workload(const InputObject& input) {
     }
     for (const doc::Value container : containers) {
       expect_keys(container["resources"], {"limits", "requests", "claims"});
+      check_device_counts(container["resources"]["limits"]);
       check_gpu_requests(container["resources"]);
       if (const doc::Value size = container["resources"]["limits"][names::gpu_memory]) {
         throw size.error("is an annotation, not a resource", "Move it under the pod template's metadata.annotations.");
