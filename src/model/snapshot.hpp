@@ -21,6 +21,7 @@ struct Controller {
   std::optional<ObjectRef> controller;
   std::string api_version;
   std::vector<Demand> demands;
+  bool finished = false;  // a job that has completed or failed, and will make no more pods
 };
 
 // A cluster at one moment. A live cluster and a file give the same value.

@@ -6,6 +6,8 @@
 #include <map>
 #include <set>
 
+#include "model/names.hpp"
+
 namespace gpupool {
 namespace {
 
@@ -143,6 +145,17 @@ std::optional<std::string> unobservable_claims(const Snapshot& cluster) {
     return fmt::format("{}/{} runs with a ResourceClaim, and the snapshot holds no claims", pod.ns, pod.name);
   }
   return std::nullopt;
+}
+
+std::vector<DeviceClass> device_classes_of(const Snapshot& cluster) {
+  if (cluster.listed_kinds.contains("DeviceClass") || !cluster.devices.classes.empty()) return cluster.devices.classes;
+  std::vector<DeviceClass> classes;
+  for (const std::string_view name : {names::dra_gpu_class, names::dra_mig_class}) {
+    classes.push_back({std::string(name),
+                       {fmt::format("device.driver == '{0}' && device.attributes['{0}'].type == '{1}'",
+                                    names::dra_driver, name.substr(0, 3))}});
+  }
+  return classes;
 }
 
 RequestMatcher::RequestMatcher(const DeviceRequest& request, const std::vector<DeviceClass>& classes) {

@@ -46,6 +46,9 @@ struct NodeDevices {
 // cannot serve such a request.
 [[nodiscard]] std::optional<Resources> consumption_of(const Device& device, const Resources& wanted);
 
+// The cluster's; for a file that has none, NVIDIA's two, which are the same everywhere.
+[[nodiscard]] std::vector<DeviceClass> device_classes_of(const Snapshot& cluster);
+
 // The selectors of a request and of its DeviceClass.
 class RequestMatcher {
  public:
