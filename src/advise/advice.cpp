@@ -1,0 +1,97 @@
+#include "advise/advice.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cctype>
+
+#include "base/text.hpp"
+
+namespace gpupool::advise {
+namespace {
+
+std::optional<double> total_of(const std::vector<Proposal>& proposals, std::optional<double> Proposal::*figure) {
+  std::optional<double> total;
+  for (const Proposal& proposal : proposals) {
+    if (proposal.*figure) total = total.value_or(0) + *(proposal.*figure);
+  }
+  return total;
+}
+
+}  // namespace
+
+std::string_view to_string(Action action) {
+  constexpr std::string_view words[] = {"mig", "time-slice", "reclaim", "keep", "unknown"};
+  return words[static_cast<std::size_t>(action)];
+}
+
+std::string_view to_string(Risk risk) { return risk == Risk::low ? "low" : risk == Risk::medium ? "medium" : "high"; }
+
+std::string_view to_string(NodeChange::Fate fate) {
+  constexpr std::string_view words[] = {"unchanged", "recut", "time-sliced", "removed"};
+  return words[static_cast<std::size_t>(fate)];
+}
+
+const PatchTarget* patch_target(const ObjectRef& workload) {
+  static constexpr PatchTarget targets[] = {
+      {"Deployment", "apps/v1", "/spec/template/spec", "replicas"},
+      {"StatefulSet", "apps/v1", "/spec/template/spec", "replicas"},
+      {"ReplicaSet", "apps/v1", "/spec/template/spec", "replicas"},
+      {"Job", "batch/v1", "/spec/template/spec", "suspend"},
+      {"CronJob", "batch/v1", "/spec/jobTemplate/spec/template/spec", "suspend"},
+      {"Pod", "v1", "/spec", "deletion"},
+      {"Rollout", "argoproj.io/v1alpha1", "/spec/template/spec", "replicas", false},
+      {"Notebook", "kubeflow.org/v1", "/spec/template/spec", "kubeflow-resource-stopped", false},
+      {"Service", "serving.knative.dev/v1", "/spec/template/spec", "", false},
+      {"InferenceService", "serving.kserve.io/v1beta1", "/spec/predictor", "serving.kserve.io/stop", false}};
+  const auto* found = std::ranges::find(targets, workload.kind, &PatchTarget::kind);
+  return found == std::end(targets) ? nullptr : found;
+}
+
+bool Proposal::uses(Action action) const {
+  return std::ranges::find(workloads, action, &WorkloadChange::action) != workloads.end();
+}
+
+std::vector<std::string> Proposal::nodes_with(NodeChange::Fate fate) const {
+  std::vector<std::string> names;
+  for (const NodeChange& node : nodes) {
+    if (node.fate == fate) names.push_back(node.name);
+  }
+  return names;
+}
+
+std::int64_t Advice::cards_freed() const {
+  std::int64_t cards = 0;
+  for (const Proposal& proposal : proposals) cards += proposal.cards_freed();
+  return cards;
+}
+
+std::int64_t Advice::nodes_freed() const {
+  std::int64_t nodes = 0;
+  for (const Proposal& proposal : proposals) nodes += proposal.nodes_freed;
+  return nodes;
+}
+
+std::optional<double> Advice::monthly_savings() const { return total_of(proposals, &Proposal::monthly_savings); }
+
+std::optional<double> Advice::monthly_cards_value() const {
+  return total_of(proposals, &Proposal::monthly_cards_value);
+}
+
+std::string percent(double fraction) {
+  return fraction > 0 && fraction < 0.01 ? fmt::format("{:.1f}%", fraction * 100)
+                                         : fmt::format("{:.0f}%", fraction * 100);
+}
+
+std::string slug(std::string_view text, std::size_t longest) {
+  std::string safe;
+  for (const char c : lower_case(text.substr(0, longest))) {
+    const bool plain = std::isalnum(static_cast<unsigned char>(c)) != 0;
+    if (plain || (!safe.empty() && safe.back() != '-')) safe += plain ? c : '-';
+  }
+  if (safe.ends_with('-')) safe.pop_back();
+  if (safe == text && !safe.empty()) return safe;
+  return safe + (safe.empty() ? "" : "-") + short_hash(text);
+}
+
+}  // namespace gpupool::advise

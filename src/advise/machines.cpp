@@ -1,0 +1,233 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "advise/fleet.hpp"
+#include "base/text.hpp"
+#include "model/names.hpp"
+#include "plan/inventory.hpp"
+
+namespace gpupool::advise {
+namespace {
+
+constexpr std::string_view cloud_pool_labels[] = {names::karpenter_pool,
+                                                  "cloud.google.com/gke-nodepool",
+                                                  "eks.amazonaws.com/nodegroup",
+                                                  "alpha.eksctl.io/nodegroup-name",
+                                                  "kubernetes.azure.com/agentpool",
+                                                  "agentpool"};
+
+std::string pool_of(const Labels& labels, const Options& options) {
+  if (const std::string_view own = value_of(labels, options.pool_label); !own.empty()) return std::string(own);
+  for (const std::string_view key : cloud_pool_labels) {
+    if (labels.contains(key)) return std::string(value_of(labels, key));
+  }
+  return {};
+}
+
+// kube-state-metrics respells label names, so only those that we know to ask for can be had back.
+Node recorded_node(const std::string& name, const ClusterRecords& records, const Options& options) {
+  Node node{.name = name, .labels = {{std::string(names::hostname), name}}};
+  if (const auto labels = records.node_labels.find(name); labels != records.node_labels.end()) {
+    std::vector<std::string_view> keys{options.pool_label,         names::instance_type, names::sharing_strategy,
+                                       names::gpu_replicas,        names::mig_strategy,  names::mig_config,
+                                       names::device_plugin_config};
+    keys.insert(keys.end(), std::begin(cloud_pool_labels), std::end(cloud_pool_labels));
+    for (const std::string_view key : keys) {
+      const std::string_view value = value_of(labels->second, metric_spelling(key));
+      if (!value.empty()) node.labels.emplace(key, value);
+    }
+  }
+  if (const auto units = records.node_units.find(name); units != records.node_units.end()) {
+    for (const std::string_view resource : {names::nvidia_gpu, shared_resource}) {
+      const std::int64_t count = amount_of(units->second, metric_spelling(resource));
+      if (count > 0) node.allocatable.emplace(resource, count);
+    }
+  }
+  return node;
+}
+
+// Unless it is told its node's name, the exporter gives its own pod's.
+std::map<std::string, std::string> node_aliases(const History& history, const Timeline& timeline,
+                                                const Snapshot& cluster) {
+  std::map<std::string_view, const Pod*> by_name;
+  std::map<std::pair<std::string_view, std::string_view>, const Pod*> by_full_name;
+  for (const Pod& pod : known_pods(cluster)) {
+    if (!holds_resources(pod)) continue;
+    by_name[pod.name] = &pod;
+    by_full_name[{pod.ns, pod.name}] = &pod;
+  }
+  std::map<std::string, std::string> aliases;
+  for (const Series& series : history.series) {
+    if (find_node(cluster, series.node) != nullptr) continue;
+    const auto holder = by_full_name.find({series.ns, series.pod});
+    if (const auto exporter = by_name.find(series.node); exporter != by_name.end()) {
+      aliases[series.node] = exporter->second->spec.node_name;
+    } else if (holder != by_full_name.end() && timeline.is_present(series)) {
+      aliases[series.node] = holder->second->spec.node_name;
+    }
+  }
+  return aliases;
+}
+
+struct SeenCards {
+  std::set<std::string_view> cards;
+  std::set<std::string> products;
+  std::optional<double> capacity;
+};
+
+SeenCards seen_on(Machine& machine) {
+  SeenCards seen;
+  for (const Series* series : machine.present) {
+    seen.cards.insert(series->card);
+    if (!series->model.empty()) seen.products.insert(join(split(series->model, ' '), "-"));
+    machine.has_slices |= !series->profile.empty();
+    if (series->profile.empty() && series->capacity && !series->marked_shared) {
+      seen.capacity = std::min(seen.capacity.value_or(*series->capacity), *series->capacity);
+    }
+  }
+  return seen;
+}
+
+void read_units(Machine& machine, const MigCatalog& catalog) {
+  const std::string_view strategy = value_of(machine.node.labels, names::sharing_strategy);
+  machine.shares_cards = strategy == "time-slicing" || strategy == "mps";
+  for (const auto& [resource, units] : machine.node.allocatable) {
+    if (units <= 0 || !is_gpu_resource(resource)) continue;
+    const Unit unit = classify_unit(machine.node, resource, catalog);
+    machine.has_slices |= !unit.profile.empty();
+    machine.shares_cards |= unit.replicas > 1 || unit.kind == UnitKind::time_sliced || unit.kind == UnitKind::mps ||
+                            unit.kind == UnitKind::shared;
+  }
+  const std::int64_t units = amount_of(machine.node.allocatable, names::nvidia_gpu);
+  machine.shares_cards |= !machine.has_slices && machine.cards > 0 && units > machine.cards;
+}
+
+std::string why_left_alone(const Machine& machine, const SeenCards& seen, const Snapshot& cluster) {
+  const Node& node = machine.node;
+  const std::int64_t units = amount_of(node.allocatable, names::nvidia_gpu);
+  if (machine.shares_cards) return "its cards are shared already";
+  if (machine.has_slices) return "it has MIG slices already";
+  if (node.cordoned) return "it is cordoned";
+  if (node.ready == false) return "it is not ready";
+  if (node.labels.contains(names::owner) || node.labels.contains(names::videoflow_owner)) return "a flow owns it";
+  if (seen.products.size() > 1) return "it has cards of several models";
+  if (machine.cards == 0) return "nothing says how many cards it has";
+  if (machine.listed && units != machine.cards) {
+    return fmt::format("it advertises {} of its {}", units, counted(machine.cards, "card"));
+  }
+  const bool pods_known = std::holds_alternative<std::vector<Pod>>(cluster.pods);
+  if (!pods_known && std::ssize(seen.cards) < machine.cards) return "some of its cards have no metrics";
+  return {};
+}
+
+void describe_machine(Machine& machine, const Snapshot& cluster, const MigCatalog& catalog, const Options& options) {
+  const SeenCards seen = seen_on(machine);
+  const Cards labelled = cards_of(machine.node, catalog);
+  // A cloud's own name for a card ("a100") is too loose for the catalog; the driver's is exact.
+  const bool driver_names_it = !seen.products.empty() && !machine.node.labels.contains(names::gpu_product);
+  machine.product = driver_names_it ? *seen.products.begin() : labelled.product;
+  const Mebibytes measured{static_cast<std::int64_t>(seen.capacity.value_or(0))};
+  machine.model = driver_names_it ? find_model(catalog, machine.product, measured) : labelled.model;
+  if (value_of(machine.node.labels, names::mig_capable) == "false") machine.model = nullptr;
+  machine.cards = labelled.count.value_or(std::ssize(seen.cards));
+  machine.pool = pool_of(machine.node.labels, options);
+
+  const auto total = labelled.memory || machine.model == nullptr ? labelled.memory : machine.model->memory;
+  // The label's total includes what the driver keeps for itself.
+  if (total) machine.usable = {total->value - total->value / 40};
+  if (measured.value > 0) machine.usable = std::min(measured, total.value_or(measured));
+  read_units(machine, catalog);
+  machine.left_alone = why_left_alone(machine, seen, cluster);
+}
+
+bool is_in_use(const Series& series) {
+  constexpr double stray_mebibytes = 1024;
+  constexpr double stray_load = 0.05;
+  return series.memory.by_period.at(series.memory.by_period.last()) > stray_mebibytes ||
+         series.compute.by_period.at(series.memory.by_period.last()) > stray_load;
+}
+
+}  // namespace
+
+std::span<const Pod> known_pods(const Snapshot& cluster) {
+  const auto* pods = std::get_if<std::vector<Pod>>(&cluster.pods);
+  return pods == nullptr ? std::span<const Pod>() : std::span<const Pod>(*pods);
+}
+
+bool asks_for_gpu(const Pod& pod) {
+  const auto is_gpu = [](const auto& entry) { return entry.second > 0 && is_gpu_resource(entry.first); };
+  return std::ranges::any_of(
+             pod.spec.containers,
+             [&](const Container& container) { return std::ranges::any_of(container.requests, is_gpu); }) ||
+         shares_through_layer(pod);
+}
+
+const Machine* Machines::find(std::string_view name) const {
+  const auto alias = aliases.find(std::string(name));
+  const auto found = by_name.find(alias == aliases.end() ? name : std::string_view(alias->second));
+  return found == by_name.end() ? nullptr : &found->second;
+}
+
+Machines machines_of(const History& history, const Timeline& timeline, const Snapshot& cluster,
+                     const MigCatalog& catalog, const Options& options) {
+  Machines machines{.aliases = node_aliases(history, timeline, cluster)};
+  for (const Node& node : cluster.nodes) {
+    if (is_gpu_node(node)) machines.by_name[node.name] = {.node = node, .listed = true};
+  }
+  for (const Series& series : history.series) {
+    if (!timeline.is_present(series)) continue;
+    const auto alias = machines.aliases.find(series.node);
+    const std::string& name = alias == machines.aliases.end() ? series.node : alias->second;
+    const auto [entry, added] = machines.by_name.try_emplace(name);
+    if (added) {
+      const Node* listed = find_node(cluster, name);
+      entry->second = {.node = listed != nullptr ? *listed : recorded_node(name, history.records, options),
+                       .listed = listed != nullptr};
+    }
+    entry->second.present.push_back(&series);
+  }
+  for (const Pod& pod : known_pods(cluster)) {
+    const auto found = holds_resources(pod) ? machines.by_name.find(pod.spec.node_name) : machines.by_name.end();
+    if (found != machines.by_name.end()) found->second.pods.push_back(&pod);
+  }
+  for (auto& entry : machines.by_name) describe_machine(entry.second, cluster, catalog, options);
+  return machines;
+}
+
+void mark_unexplained_use(Machines& machines, const std::vector<Workload>& workloads) {
+  struct Tally {
+    std::int64_t held = 0;
+    std::int64_t unmeasured = 0;
+    bool other_means = false;
+  };
+  std::map<const Machine*, Tally> tallies;
+  for (const Workload& workload : workloads) {
+    for (const Holder& holder : workload.holders) {
+      Tally& tally = tallies[holder.machine];
+      tally.held += holder.cards;
+      tally.unmeasured += holder.measured ? 0 : holder.cards;
+      tally.other_means |= holder.cards == 0;
+    }
+  }
+  for (auto& entry : machines.by_name) {
+    Machine& machine = entry.second;
+    if (!machine.left_alone.empty()) continue;
+    const Tally& tally = tallies[&machine];
+    const auto strangers = std::ranges::count_if(
+        machine.present, [](const Series* series) { return series->pod.empty() && is_in_use(*series); });
+    const bool claims =
+        std::ranges::any_of(machine.pods, [](const Pod* pod) { return !pod->spec.device_claims.empty(); });
+    if (tally.other_means || claims) {
+      machine.left_alone = "a pod has a share of one of its cards, or a device claim";
+    } else if (strangers > tally.unmeasured) {
+      machine.left_alone = "one of its cards is in use, and the exporter names no pod for it";
+    } else if (tally.held > machine.cards) {
+      machine.left_alone = "the metrics and the snapshot disagree on who is there";
+    }
+  }
+}
+
+}  // namespace gpupool::advise

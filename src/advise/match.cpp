@@ -1,0 +1,254 @@
+#include "advise/match.hpp"
+
+#include <fmt/core.h>
+#include <fnmatch.h>
+
+#include <algorithm>
+#include <cmath>
+
+#include "advise/sizing.hpp"
+#include "base/text.hpp"
+#include "model/names.hpp"
+
+namespace gpupool::advise {
+namespace {
+
+bool is_non_production(const Workload& workload, const History& history, const Snapshot& cluster,
+                       const Options& options) {
+  const std::string& ns = workload.ref.ns;
+  for (const std::string& glob : options.non_production) {
+    if (fnmatch(glob.c_str(), ns.c_str(), 0) == 0) return true;
+  }
+  const auto listed = std::ranges::find(cluster.policies.namespaces, ns, &Namespace::name);
+  const auto recorded = history.records.namespace_labels.find(ns);
+  const auto value_for = [&](const std::string& key) {
+    std::string_view value = label_of(workload, key);
+    if (value.empty() && listed != cluster.policies.namespaces.end()) value = value_of(listed->labels, key);
+    if (value.empty() && recorded != history.records.namespace_labels.end()) {
+      value = value_of(recorded->second, metric_spelling(key));
+    }
+    return value;
+  };
+  return std::ranges::any_of(options.non_production_labels, [&](const Selector& selector) {
+    Labels labels;
+    for (const Requirement& requirement : selector) {
+      if (const auto value = value_for(requirement.key); !value.empty()) labels.emplace(requirement.key, value);
+    }
+    // "env!=prod" matches what has no labels at all, and what is unmarked is production.
+    return !labels.empty() && matches(selector, labels);
+  });
+}
+
+Mebibytes declared_memory(const Workload& workload) {
+  if (const Demand* demand = gpu_template(workload)) {
+    if (const auto* memory = std::get_if<GpuMemory>(&demand->gpu)) return memory->size;
+  }
+  if (workload.sample == nullptr) return {};
+  return parse_memory(value_of(workload.sample->annotations, names::gpu_memory)).value_or(Mebibytes{});
+}
+
+WorkloadAdvice figures_of(const Workload& workload, const Measured& measured) {
+  WorkloadAdvice advice{.workload = workload.ref,
+                        .owner_inferred = workload.owner_inferred && workload.ref.kind != "Pod",
+                        .pods = workload.pods,
+                        .running = std::ssize(workload.holders),
+                        .model = measured.card.product,
+                        .card_memory = measured.card.usable,
+                        .attributable = !measured.shared,
+                        .load = measured.load,
+                        .peak_load = measured.peak_load,
+                        .bandwidth = measured.bandwidth,
+                        .observed = measured.observed,
+                        .coverage = measured.coverage,
+                        .memory_by_period = measured.memory_by_period,
+                        .load_by_period = measured.load_by_period};
+  if (measured.peak_memory) advice.peak_memory = with_headroom(*measured.peak_memory, 0);
+  for (const Holder& holder : workload.holders) advice.cards_held += holder.cards;
+  if (!workload.holders.empty()) advice.pool = workload.holders.front().machine->pool;
+  return advice;
+}
+
+// The rules in their order; each returns true when it has decided.
+class Matcher {
+ public:
+  Matcher(WorkloadAdvice& advice, const Workload& workload, const Measured& measured, const History& history,
+          const Options& options)
+      : advice_(advice), workload_(workload), measured_(measured), history_(history), options_(options) {}
+
+  void run() {
+    if (lacks_evidence() || is_idle() || needs_its_devices() || !find_need()) return;
+    // A preallocator takes its fraction of the whole card however the card is time-sliced; only a slice fences it in.
+    const Action method = advice_.production || !advice_.preallocator.empty() ? Action::mig : Action::time_slice;
+    if (!(method == Action::mig ? choose_slice() : choose_share())) return;
+    if (advice_.basis == "peak") advice_.backtest = backtest(measured_, method, options_.headroom, history_.percentile);
+  }
+
+ private:
+  bool decide(Action action, std::string code, const std::string& reason) {
+    advice_.action = action;
+    advice_.code = std::move(code);
+    advice_.reason += reason;
+    return true;
+  }
+
+  [[nodiscard]] std::string load_words() const {
+    return fmt::format("compute is {} at p{}", percent(measured_.load.value_or(0)), history_.percentile);
+  }
+
+  bool lacks_evidence() {
+    if (!measured_.peak_memory) {
+      return decide(Action::unknown, "no-data", "No data: no DCGM memory series names its pods.");
+    }
+    if (measured_.shared) {
+      return decide(Action::unknown, "shared-card",
+                    "It is on a shared card, so the figures are the card's total and not its own.");
+    }
+    // A few lost scrapes must not put a day's history under a day.
+    if (measured_.observed < options_.min_history - options_.min_history / 50) {
+      return decide(Action::unknown, "short-history",
+                    fmt::format("Too little history: {} of the {} that --min-history asks for.",
+                                format_age(measured_.observed), format_age(options_.min_history)));
+    }
+    return false;
+  }
+
+  bool is_idle() {
+    constexpr double idle_below = 0.01;
+    constexpr double enough_coverage = 0.9;
+    if (!measured_.peak_load || *measured_.peak_load >= idle_below) return false;
+    if (measured_.load_coverage < enough_coverage || history_.partial) {
+      return decide(Action::unknown, "gaps",
+                    history_.partial ? "It shows no load, but the server's replies may be partial."
+                                     : fmt::format("It shows no load, but the data covers only {} of its life.",
+                                                   percent(measured_.load_coverage)));
+    }
+    advice_.backtest = backtest(measured_, Action::reclaim, 0, 0);
+    return decide(Action::reclaim, "idle",
+                  fmt::format("Idle: compute never reached 1% in {}.", format_age(measured_.observed)));
+  }
+
+  bool needs_its_devices() {
+    if (measured_.devices_per_pod > 1) {
+      return decide(Action::keep, "multi-gpu",
+                    fmt::format("Multi-GPU: a pod holds {} devices.", measured_.devices_per_pod));
+    }
+    if (!measured_.slice.empty()) {
+      return decide(Action::keep, "already-sliced", fmt::format("It is on a {} slice already.", measured_.slice));
+    }
+    const auto reserved = preallocation_of(measured_, workload_.sample);
+    if (reserved) {
+      advice_.preallocator = reserved->framework;
+      fraction_ = reserved->fraction;
+      advice_.reason = fmt::format("Its {} of the card looks like {}'s preallocation, which is not need. ",
+                                   percent(fraction_), reserved->framework);
+    }
+    if (!measured_.load || measured_.load_coverage == 0) {
+      return decide(Action::unknown, "no-compute-data", "No compute data: memory alone does not show that it fits.");
+    }
+    constexpr double busy_above = 0.6;  // no slice or share of any model offers more
+    if (*measured_.load > busy_above) return decide(Action::keep, "busy", "Busy: " + load_words() + ".");
+    if (measured_.several_models) return decide(Action::keep, "several-models", "It runs on several GPU models.");
+    if (measured_.card.product.empty()) {
+      return decide(Action::unknown, "unknown-model", "Neither the metrics nor its node name the GPU model.");
+    }
+    return false;
+  }
+
+  bool find_need() {
+    need_ = {.declared = declared_memory(workload_),
+             .compute = *measured_.load,
+             .bandwidth = measured_.bandwidth.value_or(0)};
+    const auto served = measured_.server ? served_memory(*measured_.server, *measured_.peak_memory) : std::nullopt;
+    if (advice_.preallocator.empty()) {
+      need_.memory = with_headroom(*measured_.peak_memory, options_.headroom);
+      sized_ = fmt::format("Peak {} MiB, {} with headroom", advice_.peak_memory->value, need_.memory.value);
+      if (need_.declared > need_.memory) sized_ += ", declared " + to_string(need_.declared);
+    } else if (need_.declared.value > 0) {
+      advice_.basis = "declared";
+      sized_ = "It declares " + to_string(need_.declared);
+    } else if (served && fraction_ > 0) {
+      advice_.basis = "kv-cache";
+      need_.memory = with_headroom(*served / std::min(fraction_, 1.0), options_.headroom);
+      sized_ = fmt::format("Its weights and a KV cache that peaked at {} call for about {} MiB",
+                           percent(measured_.server->cache_peak), need_.memory.value);
+    } else {
+      if (measured_.server)
+        advice_.reason += fmt::format("Its KV cache peaked at {}. ", percent(measured_.server->cache_peak));
+      return !decide(Action::unknown, "preallocated", fmt::format("Declare its need with {}.", names::gpu_memory));
+    }
+    advice_.need = std::max(need_.memory, need_.declared);
+    sized_ += "; " + load_words();
+    return true;
+  }
+
+  // These two return false when the method is not to be had on this card at all.
+  bool choose_slice() {
+    if (measured_.card.model == nullptr) {
+      return !decide(Action::keep, "no-mig",
+                     fmt::format("No MIG profiles are known for {}, and {} is never time-sliced.", advice_.model,
+                                 advice_.production ? "production" : "a preallocator"));
+    }
+    SliceChoice choice = smallest_slice(*measured_.card.model, need_);
+    advice_.rejected = std::move(choice.rejected);
+    if (choice.profile == nullptr) {
+      return choice.memory_fits ? decide(Action::keep, "busy", sized_ + ": too busy for any slice.")
+                                : decide(Action::keep, "needs-whole-card", sized_ + ": no slice holds its memory.");
+    }
+    advice_.profile = choice.profile->name;
+    advice_.offered = choice.profile->usable;
+    return decide(Action::mig, "fits-slice",
+                  fmt::format("{}: {} has {} MiB{} and {} of the compute.", sized_, advice_.profile,
+                              advice_.offered->value, choice.profile->estimated ? " (an estimate)" : "",
+                              percent(compute_share(*measured_.card.model, *choice.profile))));
+  }
+
+  bool choose_share() {
+    if (!measured_.card.usable) {
+      return !decide(Action::unknown, "unknown-model", "Neither the metrics nor its node give the card's memory.");
+    }
+    const std::int64_t replicas = replicas_that_fit(*measured_.card.usable, need_);
+    if (replicas < 2) {
+      return advice_.need->value * 2 <= measured_.card.usable->value
+                 ? decide(Action::keep, "busy", sized_ + ": too busy to take turns.")
+                 : decide(Action::keep, "needs-whole-card", sized_ + ": its memory is more than half the card.");
+    }
+    advice_.replicas_per_card = replicas;
+    advice_.offered = {measured_.card.usable->value / replicas};
+    return decide(Action::time_slice, "fits-share",
+                  fmt::format("{}: non-production, and up to {} like it fit a card.", sized_, replicas));
+  }
+
+  WorkloadAdvice& advice_;
+  const Workload& workload_;
+  const Measured& measured_;
+  const History& history_;
+  const Options& options_;
+  double fraction_ = 0;  // that a preallocator takes
+  Need need_;
+  std::string sized_;  // how `need_` came about
+};
+
+}  // namespace
+
+const Demand* gpu_template(const Workload& workload) {
+  if (workload.controller == nullptr) return nullptr;
+  const auto has_gpu = [](const Demand& demand) { return !std::holds_alternative<NoGpu>(demand.gpu); };
+  const std::vector<Demand>& demands = workload.controller->demands;
+  return std::ranges::count_if(demands, has_gpu) == 1 ? &*std::ranges::find_if(demands, has_gpu) : nullptr;
+}
+
+std::string_view label_of(const Workload& workload, std::string_view key) {
+  const Demand* demand = gpu_template(workload);
+  if (demand != nullptr && demand->labels.contains(key)) return value_of(demand->labels, key);
+  return workload.sample == nullptr ? "" : value_of(workload.sample->labels, key);
+}
+
+WorkloadAdvice match(const Workload& workload, const Measured& measured, const History& history,
+                     const Snapshot& cluster, const Options& options) {
+  WorkloadAdvice advice = figures_of(workload, measured);
+  advice.production = !is_non_production(workload, history, cluster, options);
+  Matcher(advice, workload, measured, history, options).run();
+  return advice;
+}
+
+}  // namespace gpupool::advise

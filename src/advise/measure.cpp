@@ -1,0 +1,195 @@
+#include "advise/measure.hpp"
+
+#include <algorithm>
+#include <cmath>
+#include <set>
+
+#include "base/text.hpp"
+
+namespace gpupool::advise {
+namespace {
+
+struct PodLife {
+  Track cover;       // the most of any of its devices
+  Track devices;     // summed over them
+  Track load_cover;  // where there is compute data too
+  std::optional<double> load;
+  std::int64_t devices_now = 0;
+};
+
+std::map<std::string_view, PodLife> lives_of(const Workload& workload, const Timeline& timeline) {
+  std::map<std::string_view, PodLife> lives;
+  for (const Series* series : workload.series) {
+    PodLife& life = lives[series->pod];
+    for (const auto& [period, part] : timeline.cover(*series).points()) {
+      life.cover.raise(period, part);
+      life.devices.add(period, part);
+      const bool bridged = !series->memory.by_period.at(period) && series->compute.peak;
+      if (bridged || series->compute.by_period.at(period)) life.load_cover.raise(period, part);
+    }
+    life.load = std::max(life.load, series->compute.percentile);
+    life.devices_now += timeline.is_present(*series) ? 1 : 0;
+  }
+  return lives;
+}
+
+// Every replica must fit, so the busiest pod decides. Pods that barely lived show only their warm-up, and are left out
+// as far as they make up a fifth of the time that the percentile disregards anyway.
+std::optional<double> busiest_load(const std::map<std::string_view, PodLife>& lives, double percentile) {
+  std::vector<std::pair<double, double>> loads;
+  double total = 0;
+  for (const auto& entry : lives) {
+    if (!entry.second.load) continue;
+    loads.emplace_back(*entry.second.load, sum_of(entry.second.cover));
+    total += loads.back().second;
+  }
+  std::ranges::sort(loads, std::greater<>());
+  double disregarded = total * (100 - percentile) / 100 / 5;
+  for (const auto& [load, time] : loads) {
+    disregarded -= time;
+    if (disregarded <= 0) return load;
+  }
+  return std::nullopt;
+}
+
+// A pod's first and last periods are its own business; only the holes between them are missing data.
+double missing_periods(const Track& cover) {
+  double missing = 0;
+  for (int period = cover.first() + 1; period < cover.last(); ++period) missing += 1 - cover.at(period).value_or(0);
+  return missing;
+}
+
+// Periods in which the snapshot says that a pod ran, and the metrics say nothing of it.
+double unseen_periods(const Holder& holder, const PodLife* life, const Window& window, const Track& overall) {
+  const bool dated = holder.live != nullptr && holder.live->created;
+  const int born = std::max(dated ? window.period_of(*holder.live->created) : window.periods(), overall.first());
+  if (life == nullptr || life->cover.empty()) return window.periods() - (dated ? born : 0);
+  return std::max(life->cover.first() - born - 1, 0) + std::max(overall.last() - life->cover.last() - 1, 0);
+}
+
+void measure_time(Measured& measured, const Workload& workload, const History& history, const Timeline& timeline) {
+  const auto lives = lives_of(workload, timeline);
+  Track together;
+  Track longest;
+  double seen = 0;
+  double seen_with_load = 0;
+  double missing = 0;
+  for (const auto& entry : lives) {
+    const PodLife& life = entry.second;
+    for (const auto& [period, part] : life.cover.points()) {
+      together.add(period, part);
+      longest.raise(period, part);
+    }
+    seen += sum_of(life.cover);
+    seen_with_load += sum_of(life.load_cover);
+    missing += missing_periods(life.cover);
+    // A name that a StatefulSet reuses moves from card to card; only a lasting overlap is two cards at once.
+    std::vector<double> devices{1};
+    for (const auto& [period, sum] : life.devices.points()) devices.push_back(sum / *life.cover.at(period));
+    const double at_once = devices.size() > 3 ? quantile(devices, 0.9) : 1;
+    measured.devices_per_pod =
+        std::max<std::int64_t>({measured.devices_per_pod, life.devices_now, std::llround(at_once)});
+  }
+  std::vector<double> crowds{0};
+  for (const auto& point : together.points()) crowds.push_back(point.second);
+  // The third highest, since a rolling update doubles a period or two.
+  std::ranges::sort(crowds, std::greater<>());
+  measured.most_pods = std::max<std::int64_t>(std::llround(crowds[std::min<std::size_t>(2, crowds.size() - 1)]), 1);
+
+  double periods = 0;
+  int starts = 0;
+  for (const auto& [period, sum] : together.points()) {
+    periods += std::clamp(sum / static_cast<double>(measured.most_pods), *longest.at(period), 1.0);
+    starts += together.at(period - 1) ? 0 : 1;
+  }
+  const Duration step = history.window.step;
+  measured.observed =
+      std::min<Duration>(Duration(std::llround(periods * static_cast<double>(step.count()))), history.window.length);
+  measured.comes_and_goes = workload.ref.kind == "CronJob" || (starts > 1 && missing < 1);
+  measured.load = busiest_load(lives, history.percentile);
+  if (seen == 0) return;
+  measured.coverage = seen / (seen + missing);
+  for (const Holder& holder : workload.holders) {
+    const auto life = lives.find(holder.pod);
+    missing +=
+        unseen_periods(holder, life == lives.end() ? nullptr : &life->second, history.window, timeline.overall());
+  }
+  measured.load_coverage = seen_with_load / (seen + missing);
+}
+
+void measure_levels(Measured& measured, const Workload& workload, const Timeline& timeline) {
+  double level = 0;
+  double weight = 0;
+  for (const Series* series : workload.series) {
+    measured.peak_memory = std::max(measured.peak_memory, series->memory.peak);
+    measured.peak_load = std::max(measured.peak_load, series->compute.peak);
+    measured.bandwidth = std::max(measured.bandwidth, series->bandwidth.percentile);
+    for (const auto& [period, value] : series->memory.by_period.points())
+      measured.memory_by_period.raise(period, value);
+    for (const auto& [period, value] : series->compute.by_period.points()) measured.load_by_period.raise(period, value);
+    const double time = sum_of(timeline.cover(*series));
+    level += series->memory.mean.value_or(0) * time;
+    weight += time;
+  }
+  // The mean allows for the minutes in which a server loads its model.
+  constexpr double flat_mean = 0.93;
+  measured.flat = weight > 0 && level / weight >= flat_mean * measured.peak_memory.value_or(0);
+}
+
+Card card_in(const Machine& machine) {
+  return {.product = machine.product, .model = machine.model, .usable = machine.usable};
+}
+
+Card last_card(const Series& series, const Machines& machines, const MigCatalog& catalog) {
+  if (const Machine* machine = machines.find(series.node)) return card_in(*machine);
+  Card card{.product = join(split(series.model, ' '), "-"), .model = find_model(catalog, series.model)};
+  if (card.model != nullptr) card.usable = card.model->memory;
+  for (const auto& entry : machines.by_name) {
+    if (entry.second.product == card.product && !card.product.empty()) return card_in(entry.second);
+  }
+  return card;
+}
+
+void measure_place(Measured& measured, const Workload& workload, const Timeline& timeline, const Machines& machines,
+                   const MigCatalog& catalog) {
+  const Series* newest = nullptr;
+  for (const Series* series : workload.series) {
+    const Machine* machine = machines.find(series->node);
+    measured.shared |= timeline.is_shared(*series) || (machine != nullptr && machine->shares_cards);
+    const auto age = [&](const Series& s) { return std::pair(timeline.is_present(s), s.memory.by_period.last()); };
+    if (newest == nullptr || age(*series) > age(*newest)) newest = series;
+  }
+  if (newest != nullptr) {
+    measured.card = last_card(*newest, machines, catalog);
+    measured.slice = newest->profile;
+  }
+  for (const Holder& holder : workload.holders) {
+    const Machine& first = *workload.holders.front().machine;
+    measured.card = card_in(first);
+    measured.several_models |= holder.machine->product != first.product;
+    measured.shared |= holder.machine->shares_cards;
+    measured.devices_per_pod = std::max(measured.devices_per_pod, holder.cards);
+  }
+  for (const auto& [resource, units] : workload.limits) {
+    measured.shared |= units > 0 && resource.ends_with("_shared");
+    measured.devices_per_pod = std::max(measured.devices_per_pod, units);
+  }
+}
+
+}  // namespace
+
+Measured measure(const Workload& workload, const History& history, const Timeline& timeline, const Machines& machines,
+                 const MigCatalog& catalog) {
+  Measured measured;
+  measure_place(measured, workload, timeline, machines, catalog);
+  measure_levels(measured, workload, timeline);
+  measure_time(measured, workload, history, timeline);
+  for (const std::string& pod : workload.pods) {
+    const auto server = history.model_servers.find({"Pod", workload.ref.ns, pod});
+    if (server == history.model_servers.end()) continue;
+    if (!measured.server || server->second.cache_peak > measured.server->cache_peak) measured.server = server->second;
+  }
+  return measured;
+}
+
+}  // namespace gpupool::advise

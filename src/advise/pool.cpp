@@ -1,0 +1,336 @@
+// Packs one pool in four steps: nodes to time-slice, cards to cut, nodes to give up, and the fewest other pods to move.
+// Arithmetic only suggests what to try; every step that is taken has been planned by the solver behind `plan`.
+
+#include "advise/pool.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <tuple>
+
+#include "advise/sizing.hpp"
+#include "base/text.hpp"
+
+namespace gpupool::advise {
+namespace {
+
+using MachineList = std::vector<const Machine*>;
+
+// The largest count from 0 to `most` that passes, given that 0 does and that passing is monotonic. Tries `most` first.
+template <class Passes>
+std::size_t largest_passing(std::size_t most, const Passes& passes) {
+  std::size_t least = 0;
+  for (std::size_t next = most; least < most; next = (least + most + 1) / 2) {
+    if (passes(next)) {
+      least = next;
+    } else {
+      most = next - 1;
+    }
+  }
+  return least;
+}
+
+std::string why_no_plan(const Plan& plan) {
+  const auto worst = std::ranges::max_element(plan.findings, {}, &Finding::severity);
+  const std::string verdict = fmt::format("the planner's verdict on its pool would be {}", to_string(plan.verdict));
+  return worst == plan.findings.end() ? verdict : fmt::format("{} [{}]", verdict, worst->code);
+}
+
+// Room that is left on a cut card is lost unless it is cut too, and a spare slice lets a rolling update start.
+void add_spare_slices(NodeLayout& layout, const GpuModel& model, const std::vector<const MigProfile*>& profiles) {
+  for (CardLayout& card : layout.cards) {
+    if (card.empty()) continue;
+    int compute = model.compute_slices;
+    int memory = model.memory_slices;
+    for (const auto& [name, count] : card) {
+      compute -= find_profile(model, name)->compute_slices * count;
+      memory -= find_profile(model, name)->placement_size * count;
+    }
+    for (const MigProfile* profile : profiles) {
+      const int present = card.contains(profile->name) ? card[profile->name] : 0;
+      const int more = std::min(
+          {compute / profile->compute_slices, memory / profile->placement_size, profile->max_instances - present});
+      if (more <= 0) continue;
+      card[profile->name] += more;
+      compute -= more * profile->compute_slices;
+      memory -= more * profile->placement_size;
+    }
+  }
+}
+
+class Packer {
+ public:
+  Packer(Pool& pool, const Snapshot& cluster, const MigCatalog& catalog)
+      : pool_(pool), rehearsal_(pool, cluster, catalog) {
+    std::ranges::copy_if(pool.machines, std::back_inserter(open_), [](auto* m) { return m->left_alone.empty(); });
+    for (const Tenant& tenant : pool.tenants) {
+      for (const Holder* holder : tenant.holders) held_[holder->machine] += holder->cards;
+    }
+  }
+
+  Packing run() {
+    if (open_.empty()) {
+      const Machine& first = *pool_.machines.front();
+      const std::string why =
+          fmt::format("no node of its pool can be changed ({}: {})", first.node.name, first.left_alone);
+      pool_.hold_back(Action::mig, why);
+      pool_.hold_back(Action::time_slice, why);
+    }
+    choose_shared_nodes();
+    cut_cards();
+    if (!pool_.has(Action::mig) && !pool_.has(Action::time_slice) && !pool_.has(Action::reclaim)) return {};
+    const Packing with_every_node = packing_;
+    remove_nodes();
+    if (finish()) return packing_;
+    packing_ = with_every_node;
+    if (finish()) return packing_;
+    pool_.hold_back(Action::mig, why_no_plan(last_plan_));
+    pool_.hold_back(Action::time_slice, why_no_plan(last_plan_));
+    return {};
+  }
+
+ private:
+  [[nodiscard]] std::map<const Machine*, std::int64_t> cards_by_node(Action role) const {
+    std::map<const Machine*, std::int64_t> cards;
+    for (const Tenant& tenant : pool_.tenants) {
+      for (const Holder* holder : tenant.holders) cards[holder->machine] += tenant.role == role ? holder->cards : 0;
+    }
+    return cards;
+  }
+
+  // The nodes that are not yet spoken for, those whose emptying disturbs least first.
+  [[nodiscard]] MachineList by_disturbance() {
+    auto kept = cards_by_node(Action::keep);
+    MachineList nodes;
+    std::ranges::copy_if(open_, std::back_inserter(nodes),
+                         [&](auto* m) { return !packing_.shared.contains(m) && !packing_.removed.contains(m); });
+    std::ranges::stable_sort(nodes, {}, [&](const Machine* m) { return std::tuple(held_[m] > 0, kept[m], held_[m]); });
+    return nodes;
+  }
+
+  struct SharingChoice {
+    std::int64_t replicas = 0;
+    std::size_t nodes = 0;
+    std::int64_t gain = 0;
+  };
+
+  // Time-slicing takes every card of a node, so only whole nodes count.
+  [[nodiscard]] SharingChoice sharing_at(std::int64_t replicas, const MachineList& nodes) const {
+    SharingChoice choice{.replicas = replicas};
+    std::int64_t pods = 0;
+    for (const Tenant& tenant : pool_.tenants) {
+      if (tenant.role != Action::time_slice || tenant.advice->replicas_per_card < replicas) continue;
+      pods += tenant.most_pods;
+      choice.gain += tenant.cards();
+    }
+    for (; pods > 0 && choice.nodes < nodes.size(); ++choice.nodes) {
+      pods -= nodes[choice.nodes]->cards * replicas;
+      choice.gain -= nodes[choice.nodes]->cards;
+    }
+    return pods > 0 ? SharingChoice{} : choice;
+  }
+
+  void choose_shared_nodes() {
+    if (!pool_.has(Action::time_slice)) return;
+    auto sharers = cards_by_node(Action::time_slice);
+    MachineList nodes = open_;
+    std::ranges::stable_sort(nodes, {},
+                             [&](auto* m) { return std::tuple(m->cards, held_[m] - sharers[m], -sharers[m]); });
+    // Among equal gains the fewest replicas, which leave each pod the most.
+    SharingChoice best;
+    for (std::int64_t replicas = 2; replicas <= most_replicas; ++replicas) {
+      if (const SharingChoice choice = sharing_at(replicas, nodes); choice.gain > best.gain) best = choice;
+    }
+    for (Tenant& tenant : pool_.tenants) {
+      if (tenant.role != Action::time_slice || tenant.advice->replicas_per_card >= best.replicas) continue;
+      tenant.hold_back(
+          fmt::format("it is too large for the {} to a card that free the most in its pool", best.replicas));
+    }
+    // CPU and memory may call for more nodes than the cards do.
+    std::string why = "it would free no card, since time-slicing takes every card of a node";
+    packing_.replicas_per_card = best.replicas;
+    for (std::size_t count = best.nodes; best.gain > 0; best.gain -= nodes[count++]->cards) {
+      packing_.shared = {nodes.begin(), nodes.begin() + static_cast<std::ptrdiff_t>(count)};
+      last_plan_ = rehearsal_.share(packing_);
+      if (is_yes(last_plan_.verdict)) return;
+      why = why_no_plan(last_plan_);
+      if (count == nodes.size() || last_plan_.verdict == Verdict::unknown) break;
+    }
+    stop_sharing(why);
+  }
+
+  void stop_sharing(std::string_view why) {
+    packing_.shared.clear();
+    packing_.replicas_per_card = 0;
+    pool_.hold_back(Action::time_slice, why);
+  }
+
+  // Takes the arrangement if it has a plan that cuts no more than `most_cut` cards.
+  bool adopt(Packing trial, std::int64_t most_cut) {
+    last_plan_ = rehearsal_.cut(trial);
+    if (!is_yes(last_plan_.verdict) || cards_cut(last_plan_.layouts) > most_cut) return false;
+    trial.layouts = last_plan_.layouts;
+    packing_ = std::move(trial);
+    return true;
+  }
+
+  // First with the pods that keep their cards left in place, then as if the pool were drained.
+  bool adopt_gently(Packing trial, std::int64_t most_cut) {
+    trial.emptied.clear();
+    if (adopt(trial, most_cut)) return true;
+    for (const auto& [machine, cards] : cards_by_node(Action::keep)) {
+      if (cards > 0 && machine->left_alone.empty()) trial.emptied.insert(machine);
+    }
+    return !trial.emptied.empty() && adopt(trial, most_cut);
+  }
+
+  // Whether some tenant, and not every one, was left without a place.
+  bool hold_back_unplaced() {
+    std::set<ObjectRef> unplaced;
+    for (const WorkloadPlan& workload : last_plan_.workloads) {
+      std::int64_t placed = 0;
+      for (const Placement& placement : workload.placements) placed += placement.replicas;
+      if (placed < workload.replicas) unplaced.insert(workload.demand.workload);
+    }
+    bool any = false;
+    for (Tenant& tenant : pool_.tenants) {
+      if (tenant.role != Action::mig || !unplaced.contains(tenant.workload->ref)) continue;
+      tenant.hold_back(why_no_plan(last_plan_));
+      any = true;
+    }
+    return any;
+  }
+
+  void cut_cards() {
+    constexpr int rounds = 4;
+    for (int round = 0; pool_.has(Action::mig) || !packing_.shared.empty(); ++round) {
+      if (adopt_gently(packing_, std::max<std::int64_t>(pool_.cards_of(Action::mig) - 1, 0))) return;
+      if (is_yes(last_plan_.verdict)) {
+        pool_.hold_back(Action::mig,
+                        "it would free no card, since the slices in its pool take as many as are held now");
+      } else if (!packing_.shared.empty()) {
+        stop_sharing(why_no_plan(last_plan_));
+      } else if (round >= rounds || !hold_back_unplaced()) {
+        pool_.hold_back(Action::mig, why_no_plan(last_plan_));
+      }
+    }
+  }
+
+  [[nodiscard]] std::int64_t spare_cards() const {
+    std::int64_t spare = -cards_cut(packing_.layouts);
+    for (const Machine* machine : open_) {
+      if (!packing_.shared.contains(machine) && !packing_.removed.contains(machine)) spare += machine->cards;
+    }
+    for (const Tenant& tenant : pool_.tenants) {
+      if (tenant.role != Action::keep) continue;
+      spare -= (tenant.most_pods - std::ssize(tenant.holders)) * tenant.cards_per_pod;
+      for (const Holder* holder : tenant.holders) spare -= holder->machine->left_alone.empty() ? holder->cards : 0;
+    }
+    return spare;
+  }
+
+  bool remove(const Packing& base, std::span<const Machine* const> nodes) {
+    Packing trial = base;
+    trial.removed.insert(nodes.begin(), nodes.end());
+    return adopt_gently(std::move(trial), std::max<std::int64_t>(pool_.cards_of(Action::mig) - 1, 0));
+  }
+
+  void remove_nodes() {
+    std::int64_t spare = spare_cards();
+    MachineList likely;
+    for (const Machine* machine : by_disturbance()) {
+      if (machine->cards > spare) continue;
+      spare -= machine->cards;
+      likely.push_back(machine);
+    }
+    const Packing base = packing_;
+    largest_passing(likely.size(), [&](std::size_t count) { return remove(base, std::span(likely).first(count)); });
+    // One node that a pod is tied to must not hide those behind it.
+    int tries = 12;
+    for (const Machine* machine : by_disturbance()) {
+      if (machine->cards <= spare_cards() && tries-- > 0) remove(packing_, std::span(&machine, 1));
+    }
+  }
+
+  void spare_the_busiest() {
+    MachineList nodes = by_disturbance();
+    std::erase_if(nodes, [&](const Machine* machine) { return !packing_.emptied.contains(machine); });
+    const Packing base = packing_;
+    largest_passing(nodes.size(), [&](std::size_t spared) {
+      Packing trial = base;
+      trial.emptied = {nodes.begin(), nodes.end() - static_cast<std::ptrdiff_t>(spared)};
+      return adopt(std::move(trial), cards_cut(base.layouts));
+    });
+  }
+
+  void cut_spares() {
+    std::vector<const MigProfile*> profiles;
+    const GpuModel* model = nullptr;
+    for (const Tenant& tenant : pool_.tenants) {
+      if (tenant.role != Action::mig) continue;
+      model = tenant.holders.front()->machine->model;
+      const MigProfile* profile = find_profile(*model, tenant.advice->profile);
+      if (std::ranges::find(profiles, profile) == profiles.end()) profiles.push_back(profile);
+    }
+    if (model == nullptr) return;
+    // The largest first, while there is room for it.
+    std::ranges::sort(profiles, std::greater<>(),
+                      [](auto* p) { return std::tie(p->placement_size, p->compute_slices); });
+    for (NodeLayout& layout : packing_.layouts) add_spare_slices(layout, *model, profiles);
+  }
+
+  bool finish() {
+    spare_the_busiest();
+    cut_spares();
+    last_plan_ = rehearsal_.confirm(packing_);
+    packing_.verdict = last_plan_.verdict;
+    for (const WorkloadPlan& workload : last_plan_.workloads) {
+      const auto* whole = std::get_if<WholeDevices>(&workload.demand.gpu);
+      if (whole == nullptr || !whole->resource.empty()) continue;
+      for (const Placement& placement : workload.placements) {
+        packing_.arrivals[placement.node] += placement.replicas * whole->count;
+      }
+    }
+    return is_yes(packing_.verdict);
+  }
+
+  Pool& pool_;
+  Rehearsal rehearsal_;
+  MachineList open_;
+  std::map<const Machine*, std::int64_t> held_;
+  Packing packing_;
+  Plan last_plan_;
+};
+
+}  // namespace
+
+std::int64_t Tenant::cards() const {
+  std::int64_t held = 0;
+  for (const Holder* holder : holders) held += holder->cards;
+  return held;
+}
+
+void Tenant::hold_back(std::string_view why) {
+  role = Action::keep;
+  advice->reason += fmt::format(" Not proposed: {}.", why);
+}
+
+std::int64_t Pool::cards_of(Action role) const {
+  std::int64_t held = 0;
+  for (const Tenant& tenant : tenants) held += tenant.role == role ? tenant.cards() : 0;
+  return held;
+}
+
+bool Pool::has(Action role) const { return std::ranges::find(tenants, role, &Tenant::role) != tenants.end(); }
+
+void Pool::hold_back(Action role, std::string_view why) {
+  for (Tenant& tenant : tenants) {
+    if (tenant.role == role) tenant.hold_back(why);
+  }
+}
+
+Packing pack(Pool& pool, const Snapshot& cluster, const MigCatalog& catalog) {
+  return Packer(pool, cluster, catalog).run();
+}
+
+}  // namespace gpupool::advise

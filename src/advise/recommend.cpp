@@ -1,0 +1,234 @@
+#include <fmt/core.h>
+
+#include <algorithm>
+
+#include "advise/match.hpp"
+#include "advise/proposal.hpp"
+#include "base/text.hpp"
+
+namespace gpupool::advise {
+namespace {
+
+using PoolKey = std::pair<std::string, std::string>;
+
+PoolKey pool_key(const Machine& machine) { return {machine.pool, machine.product}; }
+
+std::map<PoolKey, Pool> pools_of(const Machines& machines) {
+  std::map<PoolKey, Pool> pools;
+  std::map<std::string, int> models_in;
+  for (const auto& entry : machines.by_name) {
+    Pool& pool = pools[pool_key(entry.second)];
+    if (pool.machines.empty()) ++models_in[entry.second.pool];
+    pool.machines.push_back(&entry.second);
+  }
+  for (auto& [key, pool] : pools) {
+    const auto& [name, product] = key;
+    const std::string model = lower_case(product.empty() ? "unnamed" : product);
+    pool.name = name;
+    pool.id = slug(name.empty() ? model : models_in[name] > 1 ? name + "-" + model : name);
+  }
+  return pools;
+}
+
+// Empty when nothing stands in the way of its action.
+std::string why_not_changed(const Workload& workload, const WorkloadAdvice& advice, const Options& options) {
+  if (!options.only_namespace.empty() && workload.ref.ns != options.only_namespace) return "it is in another namespace";
+  if (workload.holders.empty()) return "it is not running";
+  if (std::ranges::any_of(workload.holders, [](const Holder& holder) { return holder.cards == 0; })) {
+    return "it does not hold whole cards through nvidia.com/gpu";
+  }
+  if (advice.action == Action::reclaim) return {};
+  const PatchTarget* target = patch_target(workload.ref);
+  if (target == nullptr) return fmt::format("gpupool cannot write a patch for a {}", workload.ref.kind);
+  if (!target->built_in && workload.sample == nullptr) return "its patch needs its pod, which the snapshot lacks";
+  const Machine& first = *workload.holders.front().machine;
+  for (const Holder& holder : workload.holders) {
+    if (pool_key(*holder.machine) != pool_key(first)) return "it spans node pools; --pool-label can join them";
+    if (holder.machine->model != first.model) return "its nodes differ in their MIG support";
+  }
+  return {};
+}
+
+// Where a workload that holds nothing now would come back to.
+const Machine* last_machine(const Workload& workload, const Machines& machines) {
+  const auto newest = std::ranges::max_element(workload.series, {}, [](auto* s) { return s->memory.by_period.last(); });
+  return newest == workload.series.end() ? nullptr : machines.find((*newest)->node);
+}
+
+void add_to_pools(std::map<PoolKey, Pool>& pools, const Workload& workload, const Measured& measured,
+                  WorkloadAdvice& advice, const Machines& machines, const Options& options) {
+  Tenant tenant{.workload = &workload, .advice = &advice, .cards_per_pod = measured.devices_per_pod};
+  if (advice.action != Action::keep && advice.action != Action::unknown) {
+    tenant.role = advice.action;
+    if (const std::string why = why_not_changed(workload, advice, options); !why.empty()) tenant.hold_back(why);
+  }
+  std::map<PoolKey, Tenant> by_pool;
+  for (const Holder& holder : workload.holders) {
+    if (holder.cards == 0) continue;
+    Tenant& part = by_pool.try_emplace(pool_key(*holder.machine), tenant).first->second;
+    part.holders.push_back(&holder);
+    ++part.most_pods;
+  }
+  const bool on_whole_cards = !measured.shared && measured.slice.empty();
+  if (const Machine* last = last_machine(workload, machines);
+      workload.holders.empty() && measured.comes_and_goes && on_whole_cards && last != nullptr) {
+    by_pool.emplace(pool_key(*last), tenant);
+  }
+  if (!by_pool.empty() && on_whole_cards) {
+    by_pool.begin()->second.most_pods += std::max<std::int64_t>(measured.most_pods - std::ssize(workload.holders), 0);
+  }
+  for (auto& [key, part] : by_pool) pools.at(key).tenants.push_back(std::move(part));
+}
+
+class Reviewer {
+ public:
+  explicit Reviewer(Advice& advice) : advice_(advice) {}
+
+  void review_history(const History& history, const Timeline& timeline) {
+    const Window& window = history.window;
+    if (advice_.coverage < 0.9) {
+      add("low-coverage", Severity::warning,
+          fmt::format("The data covers {} of the {} window.", percent(advice_.coverage), format_age(window.length)),
+          "Check the retention (15 days by default), and when the exporter was down.");
+    }
+    if (timeline.latest() && window.end - *timeline.latest() > std::chrono::minutes(30)) {
+      add("stale-metrics", Severity::warning,
+          fmt::format("The metrics end at {}, {} before the window does.", format_time(*timeline.latest()),
+                      format_age(window.end - *timeline.latest())),
+          "What ran then is taken to run still. Check the exporter, or give --end.");
+    }
+    if (std::ranges::all_of(history.series, [](const Series& series) { return series.pod.empty(); })) {
+      add("no-pod-labels", Severity::warning, "No DCGM series names a workload's pod.",
+          "The cards were never held, or the exporter's pod mapping is off: DCGM_EXPORTER_KUBERNETES=true, and "
+          "KUBERNETES_ENABLE_DRA=true for claims.");
+    }
+  }
+
+  void review_cluster(const Snapshot& cluster, const std::vector<Workload>& workloads, const Machines& machines) {
+    std::vector<std::string> unlisted;
+    for (const Workload& workload : workloads) {
+      for (const Holder& holder : workload.holders) {
+        if (holder.live == nullptr) unlisted.push_back(workload.ref.ns + "/" + holder.pod);
+      }
+    }
+    constexpr const char* unchecked =
+        "CPU, memory, taints and other pods are not checked, so nodes are counted on GPUs alone.";
+    if (cluster.nodes.empty()) {
+      add("metrics-only", Severity::warning,
+          fmt::format("Nodes and pods are known from the metrics only. {}", unchecked),
+          "Give a cluster or --snapshot to prove the packing, and to read pools, owners and prices from it.");
+    } else if (const auto* refusal = std::get_if<Unobservable>(&cluster.pods)) {
+      add("pods-unobservable", Severity::warning,
+          fmt::format("Who holds a card is known from the metrics only ({}). {}", refusal->reason, unchecked),
+          "Use an account or a snapshot that has the pods of every namespace.");
+    } else if (!unlisted.empty()) {
+      add("pods-not-in-snapshot", Severity::warning,
+          fmt::format("The cluster lacks {} that ran when the metrics end: {}. They are taken to run still, with no "
+                      "needs beside their cards.",
+                      counted(std::ssize(unlisted), "pod"), abridged(unlisted)),
+          "Read the cluster and the metrics at the same time.");
+    }
+    for (const auto& [name, machine] : machines.by_name) {
+      if (machine.left_alone.empty()) continue;
+      add("node-left-alone", Severity::note, fmt::format("Node {} is left as it is: {}.", name, machine.left_alone), {},
+          name);
+    }
+  }
+
+  void review_changes(const Options& options) {
+    const OperatorChange& change = advice_.operator_change;
+    if (!change.mig_configs.empty() && change.strategy_before != "mixed") review_strategy(change);
+    if (!change.entries_to_copy.empty()) {
+      add("config-to-copy", Severity::warning,
+          fmt::format("Other nodes use operator configuration that cannot be derived: {}.",
+                      abridged(change.entries_to_copy)),
+          "Copy it into the new ConfigMaps before the operator is pointed at them.");
+    }
+    std::vector<std::string> unpriced;
+    for (const Proposal& proposal : advice_.proposals) {
+      for (const NodeChange& node : proposal.nodes) {
+        if (node.fate == NodeChange::Fate::removed && !node.hourly_price) unpriced.push_back(node.name);
+      }
+    }
+    if (!unpriced.empty() && (!options.prices.prices.empty() || advice_.monthly_savings())) {
+      add("unpriced-nodes", Severity::warning,
+          fmt::format("The savings leave out nodes that have no price: {}.", abridged(unpriced)),
+          "Add their instance type, pool or model to the price file.");
+    }
+  }
+
+ private:
+  void review_strategy(const OperatorChange& change) {
+    std::string message = "Slices need the MIG strategy mixed, which is one setting for the whole cluster";
+    message += change.strategy_before.empty() ? "." : fmt::format("; it is {} now.", change.strategy_before);
+    if (!change.nodes_on_single.empty())
+      message += fmt::format(" Nodes on single: {}.", abridged(change.nodes_on_single, 20));
+    if (change.nodes_disturbed.empty()) return add("mig-strategy", Severity::note, message, {});
+    add("mig-strategy", Severity::warning, message,
+        fmt::format("Under mixed, slices are no longer called nvidia.com/gpu and MPS does not start. First change the "
+                    "workloads on {}.",
+                    abridged(change.nodes_disturbed, 20)));
+  }
+
+  void add(const char* code, Severity severity, std::string message, std::string remedy, std::string subject = {}) {
+    advice_.findings.push_back({code, severity, std::move(message), std::move(remedy), std::move(subject)});
+  }
+
+  Advice& advice_;
+};
+
+Advice blank_advice(const History& history, const Timeline& timeline, const Options& options) {
+  std::set<std::string_view> cards;
+  for (const Series& series : history.series) cards.insert(series.card);
+  return {.window = history.window,
+          .headroom = options.headroom,
+          .percentile = history.percentile,
+          .source = history.source,
+          .synthetic = history.synthetic,
+          .coverage = sum_of(timeline.overall()) / history.window.periods(),
+          .cards_seen = std::ssize(cards),
+          .currency = options.prices.currency,
+          .operator_change = {.ns = options.operator_namespace},
+          .findings = history.findings,
+          .queries = history.queries};
+}
+
+}  // namespace
+
+Advice recommend(const History& history, const Snapshot& cluster, const MigCatalog& catalog, const Options& options) {
+  const Timeline timeline(history);
+  Machines machines = machines_of(history, timeline, cluster, catalog, options);
+  const std::vector<Workload> workloads = workloads_of(history, timeline, cluster, machines);
+  mark_unexplained_use(machines, workloads);
+
+  Advice advice = blank_advice(history, timeline, options);
+  auto pools = pools_of(machines);
+  advice.workloads.reserve(workloads.size());  // tenants point into it
+  for (const Workload& workload : workloads) {
+    const Measured measured = measure(workload, history, timeline, machines, catalog);
+    advice.workloads.push_back(match(workload, measured, history, cluster, options));
+    add_to_pools(pools, workload, measured, advice.workloads.back(), machines, options);
+  }
+  for (auto& [key, pool] : pools) {
+    const Packing packing = pack(pool, cluster, catalog);
+    if (std::ranges::any_of(pool.tenants, [](const Tenant& tenant) { return tenant.role != Action::keep; })) {
+      advice.proposals.push_back(propose(pool, packing, options, advice));
+    }
+  }
+  std::ranges::sort(advice.proposals, {}, &Proposal::id);
+  carry_over_configs(advice, machines);
+  add_quotas(advice, cluster.budgets, machines);
+  for (Proposal& proposal : advice.proposals) explain_proposal(proposal, advice);
+
+  Reviewer reviewer(advice);
+  reviewer.review_history(history, timeline);
+  reviewer.review_changes(options);
+  reviewer.review_cluster(cluster, workloads, machines);
+  std::ranges::stable_sort(advice.findings, std::greater<>(), &Finding::severity);
+  if (!options.only_namespace.empty()) {
+    std::erase_if(advice.workloads, [&](const WorkloadAdvice& w) { return w.workload.ns != options.only_namespace; });
+  }
+  return advice;
+}
+
+}  // namespace gpupool::advise

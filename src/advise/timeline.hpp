@@ -1,0 +1,43 @@
+#pragma once
+
+#include <set>
+#include <string>
+#include <vector>
+
+#include "advise/history.hpp"
+
+namespace gpupool::advise {
+
+// When each series was there, worked out from how many samples its periods hold.
+class Timeline {
+ public:
+  explicit Timeline(const History& history);
+
+  // The part of each period that the series has samples for, 0 to 1.
+  [[nodiscard]] const Track& cover(const Series& series) const { return covers_[index_of(series)]; }
+  // Whether it was still there when the data ends.
+  [[nodiscard]] bool is_present(const Series& series) const { return present_[index_of(series)]; }
+  // Whether another pod was on its device at the same time.
+  [[nodiscard]] bool is_shared(const Series& series) const { return shared_[index_of(series)]; }
+
+  [[nodiscard]] std::optional<Time> latest() const { return latest_; }
+  // The most that any series covers of each period.
+  [[nodiscard]] const Track& overall() const { return overall_; }
+
+ private:
+  [[nodiscard]] std::size_t index_of(const Series& series) const {
+    return static_cast<std::size_t>(&series - history_.series.data());
+  }
+  void judge_device(const std::vector<const Series*>& holders);
+
+  const History& history_;
+  std::vector<Track> covers_;
+  std::vector<bool> present_;
+  std::vector<bool> shared_;
+  std::optional<Time> latest_;
+  Track overall_;
+};
+
+[[nodiscard]] double sum_of(const Track& track);
+
+}  // namespace gpupool::advise

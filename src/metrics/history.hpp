@@ -1,0 +1,17 @@
+#pragma once
+
+#include "advise/history.hpp"
+#include "metrics/prometheus.hpp"
+
+namespace gpupool::metrics {
+
+// Everything that `recommend` needs, in about fifteen queries however many pods there are. Throws when there is no
+// DCGM series, or the server mixes several clusters.
+[[nodiscard]] advise::History read_history(const Endpoint& endpoint, const QueryOptions& options,
+                                           const advise::Window& window, double percentile);
+
+// Whether the server answers at all, and whether it has DCGM series in the last day of the window.
+[[nodiscard]] Observed<bool> has_dcgm_series(const Endpoint& endpoint, const QueryOptions& options,
+                                             const advise::Window& window);
+
+}  // namespace gpupool::metrics

@@ -1,0 +1,109 @@
+#include "model/prices.hpp"
+
+#include <algorithm>
+#include <cctype>
+#include <cstdlib>
+
+#include "base/text.hpp"
+
+namespace gpupool {
+namespace {
+
+constexpr std::string_view decimal_digits = "0123456789";
+
+std::string model_spelling(std::string_view model) {
+  std::string plain = lower_case(trim(model));
+  std::ranges::replace_if(
+      plain, [](char c) { return c == ' ' || c == '_'; }, '-');
+  return plain.starts_with("nvidia-") ? plain.substr(7) : plain;
+}
+
+bool price_names(const Price& price, Price::Key key, const PricedNode& node) {
+  if (price.key != key && price.key != Price::Key::any) return false;
+  if (key == Price::Key::model) return !node.model.empty() && model_spelling(price.name) == model_spelling(node.model);
+  const std::string_view name = key == Price::Key::node   ? node.name
+                                : key == Price::Key::pool ? node.pool
+                                                          : node.instance_type;
+  return !name.empty() && lower_case(price.name) == lower_case(name);
+}
+
+std::string with_plain_blanks(std::string_view text) {
+  std::string plain(text);
+  // No-break, narrow and thin spaces, and the apostrophes that Swiss spreadsheets group with.
+  for (const std::string_view blank : {"\u00a0", "\u202f", "\u2009", "\u2019", "'"}) {
+    for (auto at = plain.find(blank); at != std::string::npos; at = plain.find(blank, at)) {
+      plain.replace(at, blank.size(), " ");
+    }
+  }
+  return plain;
+}
+
+bool is_currency(std::string_view text) {
+  constexpr std::size_t longest = 5;
+  const auto fits = [](unsigned char c) { return std::isalpha(c) != 0 || c == '$' || c >= 0x80; };
+  const auto letters = std::ranges::count_if(text, [](unsigned char c) { return std::isalpha(c) != 0; });
+  // "3k" is no price in a currency called k.
+  return text.size() <= longest && std::ranges::all_of(text, fits) && (letters != 1 || text.size() > 1);
+}
+
+bool is_grouped(const std::vector<std::string>& groups) {
+  return groups.size() < 2 || (!groups[0].empty() && groups[0].size() <= 3 && groups[0][0] != '0' &&
+                               std::all_of(groups.begin() + 1, groups.end(), [](auto& g) { return g.size() == 3; }));
+}
+
+}  // namespace
+
+std::optional<double> hourly_price(const PriceList& list, const PricedNode& node) {
+  for (const auto key : {Price::Key::node, Price::Key::pool, Price::Key::instance_type, Price::Key::model}) {
+    for (const Price& price : list.prices) {
+      if (!price_names(price, key, node)) continue;
+      return price.hourly * (price.per_card.value_or(key == Price::Key::model) ? node.cards : 1);
+    }
+  }
+  return std::nullopt;
+}
+
+std::optional<Amount> parse_amount(std::string_view text) {
+  const std::string plain = with_plain_blanks(text);
+  const std::string_view whole = plain;
+  const auto slash = std::min(whole.find('/'), whole.size());
+  const std::string_view money = whole.substr(0, slash);
+  auto first = money.find_first_of(decimal_digits);
+  if (first == std::string_view::npos) return std::nullopt;
+  if (first > 0 && (money[first - 1] == '.' || money[first - 1] == ',')) --first;
+  const auto last = money.find_last_of(decimal_digits);
+  const std::string_view before = trim(money.substr(0, first));
+  const std::string_view after = trim(money.substr(last + 1));
+  if (!is_currency(before) || !is_currency(after)) return std::nullopt;
+  const std::vector<std::string> groups = split(money.substr(first, last + 1 - first), ' ');
+  const auto is_thousands = [](const std::string& group) {
+    return std::min(group.find_first_of(".,"), group.size()) == 3;
+  };
+  if (!std::all_of(groups.begin() + 1, groups.end(), is_thousands)) return std::nullopt;
+  Amount amount{.digits = join(groups, ""),
+                .currency = std::string(after.empty() ? before : after),
+                .period = lower_case(trim(whole.substr(std::min(slash + 1, whole.size()))))};
+  if (amount.digits.find_first_not_of("0123456789.,") != std::string::npos) return std::nullopt;
+  return amount;
+}
+
+char decimal_mark_of(std::string_view digits) {
+  const bool as_point = amount_value(digits, '.').has_value();
+  const bool as_comma = amount_value(digits, ',').has_value();
+  return as_point == as_comma ? '\0' : as_point ? '.' : ',';
+}
+
+std::optional<double> amount_value(std::string_view digits, char decimal_mark) {
+  const auto mark = std::min(digits.find(decimal_mark), digits.size());
+  const std::string_view fraction = digits.substr(std::min(mark + 1, digits.size()));
+  const std::vector<std::string> groups = split(digits.substr(0, mark), decimal_mark == '.' ? ',' : '.');
+  if (!is_grouped(groups) || fraction.find_first_not_of(decimal_digits) != std::string_view::npos) return std::nullopt;
+  const std::string number = "0" + join(groups, "") + "." + std::string(fraction) + "0";
+  char* end = nullptr;
+  const double value = std::strtod(number.c_str(), &end);
+  constexpr double beyond_any_price = 1e12;
+  if (*end != 0 || value > beyond_any_price) return std::nullopt;
+  return value;
+}
+
+}  // namespace gpupool

@@ -1,0 +1,46 @@
+#pragma once
+
+#include <optional>
+#include <string>
+#include <string_view>
+#include <vector>
+
+namespace gpupool {
+
+struct Price {
+  enum class Key { node, pool, instance_type, model, any };  // the most specific first
+  Key key = Key::any;
+  std::string name;
+  double hourly = 0;
+  std::optional<bool> per_card;  // when not given: true for a model, false for all else
+};
+
+struct PriceList {
+  std::string currency;  // as the user wrote it, or empty
+  std::vector<Price> prices;
+};
+
+struct PricedNode {
+  std::string_view name;
+  std::string_view pool;
+  std::string_view instance_type;
+  std::string_view model;
+  double cards = 0;
+};
+// What the node costs an hour. Names match whatever their case, and a model with blanks or dashes, with or without
+// "NVIDIA".
+[[nodiscard]] std::optional<double> hourly_price(const PriceList& list, const PricedNode& node);
+
+// A sum of money as people type it: "32.77", "$ 1,234.50", "3,06 €", "1 234,5 EUR/h".
+struct Amount {
+  std::string digits;  // with its marks, less blanks and apostrophes
+  std::string currency;
+  std::string period;  // what follows a slash, in lower case
+};
+[[nodiscard]] std::optional<Amount> parse_amount(std::string_view text);
+// '.' or ',' where the digits leave no doubt which is the decimal mark, else zero.
+[[nodiscard]] char decimal_mark_of(std::string_view digits);
+// Nothing when the digits are not a number under that mark.
+[[nodiscard]] std::optional<double> amount_value(std::string_view digits, char decimal_mark);
+
+}  // namespace gpupool

@@ -1,0 +1,20 @@
+#pragma once
+
+#include <map>
+#include <string>
+
+#include "advise/advice.hpp"
+
+namespace gpupool::render {
+
+// Text by relative path.
+using Files = std::map<std::string, std::string>;
+
+// What carries out the advice, and what undoes it. Holds no time and no measurement, so the same proposals give the
+// same bytes. Paths are made of slugs only.
+[[nodiscard]] Files change_files(const advise::Advice& advice);
+
+// A kustomize component in `folder` that patches the proposal's workloads, or with `back`, patches them back.
+void add_workload_patches(Files& files, const std::string& folder, const advise::Proposal& proposal, bool back);
+
+}  // namespace gpupool::render
