@@ -70,6 +70,15 @@ std::string card_drawing(const CardLayout& card, const GpuModel* model, const Sc
   return line;
 }
 
+Table layouts_table(const std::vector<NodeLayout>& layouts) {
+  Table cards{.columns = {{"RECUT"}, {"CARD", true}, {"SLICES"}}};
+  for (const NodeLayout& layout : layouts) {
+    for (std::size_t index = 0; index < layout.cards.size(); ++index)
+      cards.rows.push_back({layout.node, std::to_string(index), card_words(layout.cards[index])});
+  }
+  return cards;
+}
+
 std::string layouts_text(const std::vector<NodeLayout>& layouts, const MigCatalog& catalog, const Screen& screen) {
   std::vector<std::pair<const NodeLayout*, std::vector<std::string>>> alike;
   for (const NodeLayout& layout : layouts) {

@@ -16,6 +16,9 @@ namespace gpupool::report {
 [[nodiscard]] std::string layouts_text(const std::vector<NodeLayout>& layouts, const MigCatalog& catalog,
                                        const Screen& screen);
 
+// A row for each card.
+[[nodiscard]] Table layouts_table(const std::vector<NodeLayout>& layouts);
+
 // "4 × 1g.10gb, 1 × 3g.40gb", or "whole".
 [[nodiscard]] std::string card_words(const CardLayout& card);
 

@@ -144,12 +144,18 @@ Json plan_json(const Plan& plan) {
     document["excluded"].push_back({{"node", node.node}, {"reason", node.reason}, {"message", node.message}});
   }
   if (plan.stranding) document["stranding"] = stranding_json(*plan.stranding);
-  for (const Displaced& pod : plan.displaced) {
-    document["displaced"].push_back(
-        {{"namespace", pod.ns}, {"pod", pod.pod}, {"from", pod.from}, {"to", pod.to.empty() ? Json() : Json(pod.to)}});
-  }
+  if (!plan.displaced.empty()) document["displaced"] = displaced_json(plan.displaced);
   document["findings"] = findings_json(plan.findings);
   return document;
+}
+
+Json displaced_json(const std::vector<Displaced>& pods) {
+  Json list = Json::array();
+  for (const Displaced& pod : pods) {
+    list.push_back(
+        {{"namespace", pod.ns}, {"pod", pod.pod}, {"from", pod.from}, {"to", pod.to.empty() ? Json() : Json(pod.to)}});
+  }
+  return list;
 }
 
 Json layouts_json(const std::vector<NodeLayout>& layouts) {
@@ -185,12 +191,7 @@ std::string plan_markdown(const Plan& plan, const std::string& snapshot_age) {
   if (plan.stranding) parts.push_back(markdown_text(stranding_words(*plan.stranding)) + "\n");
   if (!plan.workloads.empty()) parts.push_back(workload_plan_table(plan, false).markdown());
   if (!plan.displaced.empty()) parts.push_back(displaced_table(plan).markdown());
-  Table cards{.columns = {{"RECUT"}, {"CARD", true}, {"SLICES"}}};
-  for (const NodeLayout& layout : plan.layouts) {
-    for (std::size_t index = 0; index < layout.cards.size(); ++index)
-      cards.rows.push_back({layout.node, std::to_string(index), card_words(layout.cards[index])});
-  }
-  if (!cards.rows.empty()) parts.push_back(cards.markdown());
+  if (!plan.layouts.empty()) parts.push_back(layouts_table(plan.layouts).markdown());
   if (!plan.excluded.empty()) parts.push_back(exclusion_table(plan, false).markdown());
   return join(parts, "\n");
 }

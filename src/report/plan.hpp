@@ -9,6 +9,7 @@
 namespace gpupool::report {
 
 [[nodiscard]] Json plan_json(const Plan& plan);
+[[nodiscard]] Json displaced_json(const std::vector<Displaced>& pods);
 [[nodiscard]] Json layouts_json(const std::vector<NodeLayout>& layouts);
 // The catalog is for drawing the cards.
 [[nodiscard]] std::string plan_text(const Plan& plan, const MigCatalog& catalog, const Screen& screen);

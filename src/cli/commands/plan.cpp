@@ -7,7 +7,9 @@
 #include "base/text.hpp"
 #include "cli/cluster.hpp"
 #include "cli/console.hpp"
+#include "cli/inputs.hpp"
 #include "cli/planning.hpp"
+#include "report/compaction.hpp"
 
 namespace gpupool::cli {
 namespace {
@@ -27,7 +29,25 @@ std::string snapshot_age_sentence(const Snapshot& cluster) {
                      age_of(*newest));
 }
 
+int run_compaction(const Arguments& arguments) {
+  const PlanOptions options = plan_options(arguments, {});
+  if (options.mode != GpuMode::mix || arguments.has("filename") || arguments.has("without-node")) {
+    throw bad_input({}, "--compact works on a mix pool as it stands",
+                    "Give --gpu-mode mix, and neither -f nor --without-node.");
+  }
+  const MigCatalog catalog = load_catalog(arguments);
+  const Compaction compaction = compact(load_cluster(arguments, Reading::planning), catalog, options);
+  if (wants_document(arguments)) {
+    print_document(report::compaction_json(compaction), arguments);
+  } else {
+    print(arguments.text("output") == "markdown" ? report::compaction_markdown(compaction)
+                                                 : report::compaction_text(compaction, catalog, screen_for(arguments)));
+  }
+  return 0;
+}
+
 int run_plan(const Arguments& arguments) {
+  if (arguments.has("compact")) return run_compaction(arguments);
   const Planned planned = plan_from(arguments);
   if (wants_document(arguments)) {
     print_document(report::plan_json(planned.plan), arguments);
@@ -48,12 +68,14 @@ Command plan_command() {
               "Changes nothing. Exits 0 for fits and fits-if-packed, 1 for queues, needs-scale-up and\ndoes-not-fit, "
               "and 3 for unknown.",
           .examples = {"plan --demo --gpu-mode mix", "plan -f manifests/ --snapshot cluster.json -o markdown",
-                       "plan --without-node gpu-7"},
+                       "plan --without-node gpu-7", "plan --gpu-mode mix --compact"},
           .flags = planning_flags() +
                    Flags{{.name = "without-node",
                           .help = "Plan as if this node were drained; -f is then optional",
                           .value = "NAME",
-                          .repeatable = true}} +
+                          .repeatable = true},
+                         {.name = "compact",
+                          .help = "Propose the fewest moves and recuts that free cards and nodes of a mix pool"}} +
                    cluster_flags() + output_flags({"markdown"}),
           .run = run_plan};
 }

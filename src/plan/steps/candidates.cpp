@@ -134,24 +134,6 @@ void add_with_own_volumes(const Setting& setting, Candidate candidate, std::vect
   candidates.insert(candidates.end(), tied.begin(), tied.end());
 }
 
-Candidate from_pod(const Setting& setting, const Pod& pod, const ObjectRef& owner, Candidate::Origin origin,
-                   Remarks& remarks) {
-  Candidate candidate{.demand = {.workload = owner, .pod_labels = pod.labels, .pod = pod.spec},
-                      .origin = origin,
-                      .replicas = 1,
-                      .pod = pod.spec,
-                      .labels = pod.labels,
-                      .running = {&pod}};
-  candidate.pod.node_name.clear();
-  for (const auto& [resource, units] : requests_of(pod.spec)) {
-    if (units > 0 && is_gpu_resource(resource) && !candidate.wants_gpu()) candidate.gpu = WholeDevices{units, resource};
-  }
-  candidate.demand.gpu = candidate.gpu;
-  remove_gpu_limit(candidate.pod, candidate.gpu);
-  resolve_references(setting, candidate, remarks);
-  return candidate;
-}
-
 // The pods that are in the cluster now, sorted by what the plan does with them.
 struct Census {
   std::map<ObjectRef, std::vector<const Pod*>> by_workload;  // those of the input's workloads
@@ -173,14 +155,14 @@ Census take_census(const Setting& setting, std::span<const Demand> demands, Rema
       census.by_workload[*replaced].push_back(&pod);
     } else if (is_waiting(pod)) {
       Remarks not_ours_to_judge;
-      Candidate rival = from_pod(setting, pod, chain.back(), Candidate::Origin::rival, not_ours_to_judge);
+      Candidate rival = candidate_from_pod(setting, pod, chain.back(), Candidate::Origin::rival, not_ours_to_judge);
       const bool held_back = not_ours_to_judge.refused || !pod.spec.scheduling_gates.empty();
       if (options.replace_running && !held_back) census.others.push_back(std::move(rival));
     } else if (std::ranges::count(options.without_nodes, pod.spec.node_name) > 0) {
       const bool goes_with_its_node =
           pod.controller && (pod.controller->kind == "DaemonSet" || pod.controller->kind == "Node");
       if (goes_with_its_node || pod.terminating) continue;
-      census.others.push_back(from_pod(setting, pod, chain.back(), Candidate::Origin::displaced, remarks));
+      census.others.push_back(candidate_from_pod(setting, pod, chain.back(), Candidate::Origin::displaced, remarks));
       if (!pod.controller) {
         remarks.add(Severity::warning, census.others.back().demand, "no-controller",
                     "is a bare pod: nothing will make it again.", "Create it again yourself after the drain.");
@@ -192,6 +174,24 @@ Census take_census(const Setting& setting, std::span<const Demand> demands, Rema
 }
 
 }  // namespace
+
+Candidate candidate_from_pod(const Setting& setting, const Pod& pod, const ObjectRef& owner, Candidate::Origin origin,
+                             Remarks& remarks) {
+  Candidate candidate{.demand = {.workload = owner, .pod_labels = pod.labels, .pod = pod.spec},
+                      .origin = origin,
+                      .replicas = 1,
+                      .pod = pod.spec,
+                      .labels = pod.labels,
+                      .running = {&pod}};
+  candidate.pod.node_name.clear();
+  for (const auto& [resource, units] : requests_of(pod.spec)) {
+    if (units > 0 && is_gpu_resource(resource) && !candidate.wants_gpu()) candidate.gpu = WholeDevices{units, resource};
+  }
+  candidate.demand.gpu = candidate.gpu;
+  remove_gpu_limit(candidate.pod, candidate.gpu);
+  resolve_references(setting, candidate, remarks);
+  return candidate;
+}
 
 void Candidate::require(const std::vector<NodeSelectorTerm>& terms) {
   additions.node_affinity = both_affinities(additions.node_affinity, terms);

@@ -15,6 +15,7 @@ struct Candidate {
   enum class Origin {
     input,
     displaced,  // runs on a node that is taken away
+    moved,      // runs on a node that compaction empties; a slice may be cut for it
     rival,      // waits in the cluster already
   };
   Demand demand;
@@ -42,6 +43,10 @@ struct Candidate {
 [[nodiscard]] GpuDemand with_resource_named(GpuDemand gpu, const PlanOptions& options);
 // By namespace, name, kind and role.
 [[nodiscard]] std::vector<const Demand*> in_stable_order(std::span<const Demand> demands);
+
+// A pod that exists, to be placed as it is.
+[[nodiscard]] Candidate candidate_from_pod(const Setting& setting, const Pod& pod, const ObjectRef& owner,
+                                           Candidate::Origin origin, Remarks& remarks);
 
 // The input's workloads, then the pods of nodes that are taken away, then pods that wait already.
 [[nodiscard]] std::vector<Candidate> make_candidates(const Setting& setting, std::span<const Demand> demands,

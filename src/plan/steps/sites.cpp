@@ -34,13 +34,9 @@ Site site_for(const Setting& setting, const Node& node, const Occupancy& held, c
             .free = node.allocatable,
             .cards = cards_of(node, setting.catalog)};
   add_to(site.free, held.requested, -1);
+  site.pods = held.pods;
   for (const Pod* pod : held.pods) {
-    if (!leaving.contains(pod)) {
-      site.pods.push_back(pod);
-      continue;
-    }
-    add_to(site.free, requests_of(pod->spec));
-    ++site.free["pods"];
+    if (leaving.contains(pod)) release(site, *pod);
   }
   for (auto& entry : site.free) entry.second = std::max<std::int64_t>(entry.second, 0);
   for (const auto& [resource, units] : node.allocatable) {
@@ -200,6 +196,19 @@ Pool survey(const Setting& setting, const std::vector<Candidate>& candidates, Ow
   std::ranges::sort(pool.sites, {}, [](const Site& site) -> const std::string& { return site.node->name; });
   std::ranges::sort(pool.excluded, {}, &Exclusion::node);
   return pool;
+}
+
+bool clear_for_recut(Site& site) {
+  if (hardware_objection(site)) return false;
+  wipe_cards(site);
+  open_for_cutting(site);
+  return true;
+}
+
+void release(Site& site, const Pod& pod) {
+  add_to(site.free, requests_of(pod.spec));
+  ++site.free["pods"];
+  std::erase(site.pods, &pod);
 }
 
 void apply_layout(Site& site, const NodeLayout& layout) {

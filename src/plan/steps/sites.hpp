@@ -34,6 +34,11 @@ struct Pool {
 enum class OwnSlices { keep, recut };
 
 [[nodiscard]] Pool survey(const Setting& setting, const std::vector<Candidate>& candidates, OwnSlices own_slices);
+// Makes every card of a site whole and free, and open to cutting. False, with nothing changed, where MIG cannot be
+// used.
+bool clear_for_recut(Site& site);
+// Gives back what a pod holds on its site.
+void release(Site& site, const Pod& pod);
 // The site once its cards are cut.
 void apply_layout(Site& site, const NodeLayout& layout);
 

@@ -129,8 +129,8 @@ Index UnitChooser::way_on(Index site_number, const Candidate& candidate, const s
     return book_.way({.uses = {{book_.lane(resource), units}}, .cards = is_card(unit->second) ? units : 0});
   }
   const auto cut = std::ranges::find(site.cuttable, mig_profile_of(resource).value_or(""), &Unit::profile);
-  if (cut == site.cuttable.end() || !is_input || resource.ends_with(".shared") ||
-      !serves(site, resource, *cut, candidate.gpu, options_)) {
+  if (cut == site.cuttable.end() || !(is_input || candidate.origin == Candidate::Origin::moved) ||
+      resource.ends_with(".shared") || !serves(site, resource, *cut, candidate.gpu, options_)) {
     return packing::nowhere;
   }
   if (named_resource(candidate.gpu).empty() && profiles_ == Profiles::smallest &&
