@@ -12,6 +12,8 @@ demo: all
 	build/bin/gpupool usage --demo
 	@echo
 	build/bin/gpupool plan --demo --gpu-mode mix
+	@echo
+	build/bin/gpupool recommend --demo
 
 test-build:
 	@scripts/install-packages.sh build test

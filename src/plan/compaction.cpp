@@ -126,8 +126,8 @@ class Compactor {
     for (const Candidate& pod : node.pods) release(site, *pod.running.front());
     if (fate == Fate::closed || (node.cut_cards == 0 && !afresh)) {
       site.units.clear();
-    } else {
-      clear_for_recut(site);
+    } else if (clear_for_recut(site)) {
+      site.must_be_relaid = node.cut_cards > 0;
     }
     return site;
   }

@@ -268,6 +268,8 @@ std::string fault_in(const Scenario& scenario, const Plan& plan) {
     left[{machine.name, whole_card}] = machine.cards - machine.held - (machine.slices.empty() ? 0 : 1);
     for (const auto& [profile, count] : machine.slices) left[{machine.name, slice_prefix + profile}] = count;
   }
+  std::map<std::string, const Scenario::Job*> jobs;
+  for (const auto& job : scenario.jobs) jobs[job.name] = &job;
   std::int64_t cards = 0;
   for (const NodeLayout& layout : plan.layouts) {
     const Scenario::Machine& machine = *machines.at(layout.node);
@@ -281,7 +283,7 @@ std::string fault_in(const Scenario& scenario, const Plan& plan) {
     }
   }
   for (const WorkloadPlan& workload : plan.workloads) {
-    const auto& job = *std::ranges::find(scenario.jobs, workload.demand.workload.name, &Scenario::Job::name);
+    const auto& job = *jobs.at(workload.demand.workload.name);
     std::int64_t pods = 0;
     for (const Placement& placement : workload.placements) {
       pods += placement.replicas;

@@ -10,17 +10,6 @@
 namespace gpupool::planning {
 namespace {
 
-// A file of nodes, pods and slices often has no classes; NVIDIA's are the same everywhere.
-std::vector<DeviceClass> classes_of(const Snapshot& cluster) {
-  if (cluster.listed_kinds.contains("DeviceClass") || !cluster.devices.classes.empty()) return cluster.devices.classes;
-  const auto of_type = [](std::string_view name, std::string_view type) {
-    return DeviceClass{
-        std::string(name),
-        {fmt::format("device.driver == '{0}' && device.attributes['{0}'].type == '{1}'", names::dra_driver, type)}};
-  };
-  return {of_type(names::dra_gpu_class, "gpu"), of_type(names::dra_mig_class, "mig")};
-}
-
 // Without its pool's name, so that nodes with the same cards have the same lanes.
 std::string counter_lane(const GpuDevice& gpu, const std::string& counter) {
   return "dra:" + counter.substr(gpu.pool.size());
@@ -85,7 +74,7 @@ struct DeviceChooser::Enumeration {
 DeviceChooser::DeviceChooser(const Setting& setting, const std::vector<Site>& sites,
                              const std::vector<ClaimSpec>& claims, LaneBook& book)
     : sites_(sites), book_(book), stocks_(sites.size()) {
-  const std::vector<DeviceClass> classes = classes_of(setting.cluster);
+  const std::vector<DeviceClass> classes = device_classes_of(setting.cluster);
   for (const ClaimSpec& claim : claims) {
     for (const auto& alternatives : claim.requests) {
       for (const DeviceRequest& request : alternatives) {
