@@ -147,6 +147,13 @@ std::optional<std::string> unobservable_claims(const Snapshot& cluster) {
   return std::nullopt;
 }
 
+void require_observable_claims(const Snapshot& cluster) {
+  if (const auto reason = unobservable_claims(cluster)) {
+    throw Error(ErrorKind::environment, "unobservable GPU state: " + *reason,
+                "Allow this account to list resourceclaims in all namespaces, or add them to the snapshot.");
+  }
+}
+
 std::vector<DeviceClass> device_classes_of(const Snapshot& cluster) {
   if (cluster.listed_kinds.contains("DeviceClass") || !cluster.devices.classes.empty()) return cluster.devices.classes;
   std::vector<DeviceClass> classes;

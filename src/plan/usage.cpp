@@ -172,10 +172,7 @@ Resources gpu_wants(const Snapshot& cluster, const std::string& ns, const PodSpe
 
 Usage usage_of(const Snapshot& cluster, const MigCatalog& catalog, const UsageFilter& filter) {
   const std::vector<Occupancy> occupancy = occupancy_of(cluster);
-  if (const auto reason = unobservable_claims(cluster)) {
-    throw Error(ErrorKind::environment, "unobservable GPU state: " + *reason,
-                "Allow this account to list resourceclaims in all namespaces, or add them to the snapshot.");
-  }
+  require_observable_claims(cluster);
   const std::vector<NodeDevices> devices = gpu_devices_of(cluster);
   const Owners owners(cluster);
   Usage usage;

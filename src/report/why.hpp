@@ -1,0 +1,15 @@
+#pragma once
+
+#include <string>
+#include <vector>
+
+#include "doc/json.hpp"
+#include "plan/why.hpp"
+#include "report/table.hpp"
+
+namespace gpupool::report {
+
+[[nodiscard]] Json why_json(const std::vector<Diagnosis>& diagnoses);
+[[nodiscard]] std::string why_text(const std::vector<Diagnosis>& diagnoses, const Screen& screen);
+
+}  // namespace gpupool::report
