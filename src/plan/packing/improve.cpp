@@ -78,20 +78,24 @@ class Improver {
   }
 
   // The pods on these bins, and one guest, as a problem of their own.
-  Problem part(const std::vector<Index>& bins, const std::map<Index, std::int64_t>& pods) {
+  Problem part(const std::vector<Index>& bins, const std::map<Index, std::int64_t>& pods,
+               std::vector<Index>& option_numbers) {
     Problem small{.lanes = problem_.lanes,
                   .card_lane = problem_.card_lane,
                   .cutters = std::move(cutters_),
                   .ways = problem_.ways};
     for (const Index bin : bins) small.bins.push_back(problem_.bins[bin]);
     for (const auto& [group, count] : pods) {
-      const Option& offers = problem_.options[packing_.assignments[group].option];
-      Option& option = small.options.emplace_back();
-      for (Index b = 0; b < bins.size(); ++b) {
-        for (const Offer& offer : offers_at(offers, bins[b])) option.push_back({b, offer.way});
+      const Group& whole = problem_.groups[group];
+      Group& some = small.groups.emplace_back(Group{.pods = count, .uses = whole.uses});
+      for (const Index number : count == whole.pods ? whole.options : std::vector{packing_.assignments[group].option}) {
+        some.options.push_back(small.options.size());
+        option_numbers.push_back(number);
+        Option& option = small.options.emplace_back();
+        for (Index b = 0; b < bins.size(); ++b) {
+          for (const Offer& offer : offers_at(problem_.options[number], bins[b])) option.push_back({b, offer.way});
+        }
       }
-      small.groups.push_back(
-          {.pods = count, .uses = problem_.groups[group].uses, .options = {small.options.size() - 1}});
     }
     return small;
   }
@@ -111,7 +115,8 @@ class Improver {
       return !problem_.groups[entry.first].rules.empty() || !problem_.groups[entry.first].feeds.empty();
     };
     if (std::ranges::any_of(pods, under_rules)) return;
-    Problem small = part(bins, pods);
+    std::vector<Index> option_numbers;
+    Problem small = part(bins, pods, option_numbers);
     const auto found =
         search_by_group(small, {.to_beat = guest == nowhere ? std::optional(now) : std::nullopt}, budget).found;
     cutters_ = std::move(small.cutters);
@@ -123,6 +128,7 @@ class Improver {
     }
     auto assignment = found->assignments.begin();
     for (const auto& entry : pods) {
+      packing_.assignments[entry.first].option = option_numbers[assignment->option];
       for (const Portion& p : (assignment++)->portions) put(entry.first, {{bins[p.offer.bin], p.offer.way}, p.pods});
     }
     if (guest == nowhere) return;

@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <cmath>
 #include <map>
+#include <set>
 
 #include "plan/packing/bounds.hpp"
 
@@ -27,11 +28,18 @@ struct Draw {
 
 class Market {
  public:
-  explicit Market(const Problem& problem) : problem_(problem) {
-    std::map<std::vector<Index>, Index> kinds;
+  explicit Market(const Problem& problem) : problem_(problem), is_unit_lane_(problem.lanes) {
+    for (const Way& way : problem.ways) {
+      if (way.uses.size() == 1 && way.uses[0].amount == 1) is_unit_lane_[way.uses[0].lane] = true;
+    }
+    constexpr Index most_kinds = 300;
+    std::set<std::pair<std::vector<Index>, std::vector<Use>>> sizes;
+    for (const Group& group : problem.groups) sizes.emplace(group.options, group.uses);
+    std::map<std::pair<std::vector<Index>, std::vector<Use>>, Index> kinds;
     for (const Group& group : problem.groups) {
-      const auto [kind, is_new] = kinds.try_emplace(group.options, kinds.size());
-      if (is_new) add_kind(group);
+      const auto [kind, is_new] = kinds.try_emplace(
+          {group.options, sizes.size() <= most_kinds ? group.uses : std::vector<Use>{}}, kinds.size());
+      if (is_new) add_kind(group, kind->first.second);
       pricing_.kind_of.push_back(kind->second);
       pods_[kind->second] += static_cast<double>(group.pods);
     }
@@ -41,29 +49,38 @@ class Market {
     constexpr Index work = 12'000'000;
     const Index rounds = std::clamp<Index>(work / (draw_count_ + limits_.size() + 1), 20, 3000);
     const Index first_counted = rounds / 3;
-    double best = 0;
+    std::vector<Limit> best = limits_;
     for (Index round = 0; round < rounds; ++round) {
-      best = std::max(best, trade(round >= first_counted ? 1.0 / static_cast<double>(rounds - first_counted) : 0));
+      const double bound = trade(round >= first_counted ? 1.0 / static_cast<double>(rounds - first_counted) : 0);
+      if (bound > pricing_.bound) {
+        pricing_.bound = bound;
+        best = limits_;
+      }
       adjust(1.0 / (4 + 200 * static_cast<double>(round) / static_cast<double>(rounds)));
     }
-    pricing_.least_cards = whole_cards_for(std::min<double>(best, plenty));
+    limits_ = std::move(best);
+    pricing_.bound = std::min<double>(trade(0), plenty);
+    for (auto& quotas : pricing_.quotas) {
+      const double cheapest = quotas.empty() ? 0 : std::ranges::min(quotas, {}, &Pricing::Quota::price).price;
+      for (Pricing::Quota& quota : quotas) quota.price -= cheapest;
+    }
     return pricing_;
   }
 
  private:
-  void add_kind(const Group& group) {
+  void add_kind(const Group& group, const std::vector<Use>& needs) {
     pods_.push_back(0);
     auto& quotas = pricing_.quotas.emplace_back();
     auto& draws = draws_.emplace_back();
     for (const Index option : group.options) {
       for (const Offer& offer : problem_.options[option]) {
         quotas.push_back({.option = option, .offer = offer});
-        draw_count_ += draws.emplace_back(draws_of(offer)).size();
+        draw_count_ += draws.emplace_back(draws_of(offer, needs)).size();
       }
     }
   }
 
-  std::vector<Draw> draws_of(Offer offer) {
+  std::vector<Draw> draws_of(Offer offer, std::vector<Use> uses) {
     const Way& way = problem_.ways[offer.way];
     std::vector<Draw> draws;
     const auto draw_cards = [&](const Weights& weights, bool cut) {
@@ -71,19 +88,26 @@ class Market {
       for (Index m = 0; m < measure_count; ++m) draws.push_back({first + m, weights[m], cut});
     };
     if (way.cuts()) draw_cards(way_weights(problem_, way), true);
-    for (const Use& use : way.uses) {
+    uses.insert(uses.end(), way.uses.begin(), way.uses.end());
+    for (const Use& use : uses) {
+      const std::int64_t free = problem_.bins[offer.bin].free[use.lane];
       if (is_cut_from(offer.bin, use.lane)) {
         draw_cards(way_weights(problem_, {.cards = use.amount}), false);
-      } else {
-        // Scaled to about a card, so that one step size suits slices, cards and bytes.
-        const auto scale =
-            static_cast<double>(std::max<std::int64_t>(1, problem_.bins[offer.bin].free[use.lane] >> 20));
+      } else if (free < plenty) {
+        // In slices, or in parts of about a card, so that one step size suits cores and bytes too.
+
+        const double part = static_cast<double>(std::max<std::int64_t>(1, free)) /
+                            std::max(cards_of_bin(offer.bin), is_unit_lane_[use.lane] ? static_cast<double>(free) : 0);
         const Index limit = limit_of(offer.bin, use.lane);
-        limits_[limit].capacity = static_cast<double>(problem_.bins[offer.bin].free[use.lane]) / scale;
-        draws.push_back({limit, static_cast<double>(use.amount) / scale});
+        limits_[limit].capacity = static_cast<double>(free) / part;
+        draws.push_back({limit, static_cast<double>(use.amount) / part});
       }
     }
     return draws;
+  }
+
+  [[nodiscard]] double cards_of_bin(Index bin) const {
+    return static_cast<double>(std::max<std::int64_t>(1, problem_.bins[bin].free[problem_.card_lane]));
   }
 
   [[nodiscard]] bool is_cut_from(Index bin, Index lane) const {
@@ -149,6 +173,7 @@ class Market {
   }
 
   const Problem& problem_;
+  std::vector<bool> is_unit_lane_;
   Pricing pricing_;
   std::vector<double> pods_;                           // by kind
   std::vector<std::vector<std::vector<Draw>>> draws_;  // by kind, then quota

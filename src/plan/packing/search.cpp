@@ -1,6 +1,8 @@
 #include "plan/packing/search.hpp"
 
 #include <algorithm>
+#include <cmath>
+#include <tuple>
 #include <unordered_map>
 #include <unordered_set>
 #include <utility>
@@ -23,7 +25,9 @@ class Trail {
         cost_floor_(problem),
         floor_(goal.floor),
         to_beat_(goal.to_beat.value_or(Cost{cost_floor_.most_cards() + 1, 0})),
-        least_weights_(least_weights(problem)) {
+        least_weights_(least_weights(problem)),
+        pricing_(goal.pricing),
+        priced_(pricing_ != nullptr ? pricing_->bound : 0) {
     for (Index g = 0; g < problem.groups.size(); ++g) {
       for (Index m = 0; m < measure_count; ++m) {
         weight_[m] += least_weights_[g][m] * static_cast<double>(problem.groups[g].pods);
@@ -41,10 +45,16 @@ class Trail {
   }
 
   [[nodiscard]] bool can_improve() const {
-    const std::int64_t cards = std::max({whole_cards_for(std::ranges::max(weight_)), state.cost().cards, floor_.cards});
+    const std::int64_t cards =
+        std::max({whole_cards_for(std::max(priced_, std::ranges::max(weight_))), state.cost().cards, floor_.cards});
     Cost least = cost_floor_.at(cards);
     least.recut_nodes = std::max(least.recut_nodes, state.cost().recut_nodes);
     return std::max(least, floor_) < to_beat_;
+  }
+  [[nodiscard]] double price(Index group, Offer offer) const {
+    if (pricing_ == nullptr) return 0;
+    const auto& quotas = pricing_->quotas[pricing_->kind_of[group]];
+    return std::ranges::find(quotas, Offer{classes[offer.bin], offer.way}, &Pricing::Quota::offer)->price;
   }
   // Each state is worth exploring once. Its cost is part of it, since a later visit could come more cheaply.
   bool first_visit(std::uint64_t extra = 0) {
@@ -65,6 +75,7 @@ class Trail {
  private:
   void move(Index group, Offer offer, std::int64_t pods) {
     state.place(group, offer, pods);
+    priced_ += price(group, offer) * static_cast<double>(pods);
     const Weights weights = way_weights(problem, problem.ways[offer.way]);
     for (Index m = 0; m < measure_count; ++m) {
       weight_[m] += (weights[m] - least_weights_[group][m]) * static_cast<double>(pods);
@@ -76,6 +87,8 @@ class Trail {
   Cost floor_;
   Cost to_beat_;
   std::vector<Weights> least_weights_;
+  const Pricing* pricing_;
+  double priced_;
   Weights weight_{};  // of the placed pods as placed, and of the others at their lightest
   std::unordered_set<std::uint64_t> visited_;
   std::optional<Packing> found_;
@@ -140,7 +153,8 @@ class GroupSearch {
       const Way& way = trail_.problem.ways[slot.offer.way];
       const bool spares_cuttable = way.cuts() ? trail_.state.cut_cards(slot.offer.bin) > 0
                                               : trail_.problem.bins[slot.offer.bin].cutter == nowhere;
-      return std::pair(way_weights(trail_.problem, way)[1], !spares_cuttable);
+      return std::tuple(std::round(trail_.price(group, slot.offer) * 50), way_weights(trail_.problem, way)[1],
+                        !spares_cuttable);
     });
     std::unordered_map<std::uint64_t, Index> last_alike;
     for (Index i = 0; one_way_a_bin && i < slots.size(); ++i) {
@@ -158,9 +172,15 @@ class GroupSearch {
     if (depth == order_.size()) return trail_.record();
     if (!trail_.goes_on(trail_.problem.bins.size()) || !lanes_suffice(depth) || !trail_.first_visit()) return;
     const Index group = order_[depth];
+    std::vector<std::pair<Index, std::vector<Slot>>> options;
     for (const Index option : trail_.problem.groups[group].options) {
-      trail_.assignments[group].option = option;
       std::vector<Slot> slots = slots_of(group, trail_.problem.options[option]);
+      if (!slots.empty()) options.emplace_back(option, std::move(slots));
+    }
+    std::ranges::stable_sort(
+        options, {}, [&](const auto& option) { return std::round(trail_.price(group, option.second[0].offer) * 50); });
+    for (auto& [option, slots] : options) {
+      trail_.assignments[group].option = option;
       share_out(depth, slots, 0);
     }
   }

@@ -2,6 +2,7 @@
 
 #include <optional>
 
+#include "plan/packing/prices.hpp"
 #include "plan/packing/problem.hpp"
 
 namespace gpupool::packing {
@@ -13,7 +14,8 @@ struct SearchResult {
 
 struct SearchGoal {
   std::optional<Cost> to_beat;
-  Cost floor;  // a packing of this cost ends the search
+  Cost floor;                        // a packing of this cost ends the search
+  const Pricing* pricing = nullptr;  // of the coarse problem; a sharper bound, and what to try first
 };
 
 // Branch and bound, a group at a time. For problems that do not depend on order.

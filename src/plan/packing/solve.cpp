@@ -59,7 +59,9 @@ class Solver {
     return packed() && !budget_.is_timed() && total_pods(problem_) > most_pods_to_search &&
            (best_.cost.cards - floor_.cards) * 200 <= floor_.cards;
   }
-  [[nodiscard]] SearchGoal goal() const { return {packed() ? std::optional(best_.cost) : std::nullopt, floor_}; }
+  [[nodiscard]] SearchGoal goal() const {
+    return {packed() ? std::optional(best_.cost) : std::nullopt, floor_, pricing_ ? &*pricing_ : nullptr};
+  }
 
   void consider(Packing packing) {
     if (packing.better_than(best_)) best_ = std::move(packing);
@@ -79,8 +81,8 @@ class Solver {
 
   void price() {
     if (packed() && best_.cost.cards == floor_.cards) return;
-    const Pricing pricing = find_prices(coarse_.problem);
-    floor_ = std::max(floor_, cost_floor_.at(pricing.least_cards));
+    const Pricing& pricing = pricing_.emplace(find_prices(coarse_.problem));
+    floor_ = std::max(floor_, cost_floor_.at(whole_cards_for(pricing.bound)));
     refuted_ = !packed() && floor_.cards > cost_floor_.most_cards();
     if (!settled()) follow(make_guide(coarse_.problem, &pricing));
   }
@@ -119,6 +121,7 @@ class Solver {
   CostFloor cost_floor_;
   Cost floor_;
   Budget budget_;
+  std::optional<Pricing> pricing_;
   Packing best_;
   bool refuted_ = false;
   std::vector<Shortfall> shortfalls_;
