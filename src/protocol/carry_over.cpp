@@ -123,6 +123,12 @@ Carrying from_generated_maps(const Observation& observed) {
     }
     carried.config[label] = *entry;
   }
+  // The per-node maps come and go with their pods, so an entry that was carried over once is not dropped.
+  if (observed.map && observed.map->from_generated) {
+    for (const auto& [name, entry] : observed.map->config) {
+      if (!name.starts_with(our_entry_prefix)) carried.config.try_emplace(name, entry);
+    }
+  }
   return carried;
 }
 

@@ -62,7 +62,9 @@ std::optional<Holdup> awaiting_remount(const Observation& observed, const std::s
   };
   const auto pod = observed.managers.find(node);
   const bool has_pod = pod != observed.managers.end();
-  if (has_pod && mounts_ours(pod->second)) return std::nullopt;
+  // A pod from before the last flow left still mounts our map, but is about to be replaced by one that does not.
+  const bool will_stay = !observed.daemon_set || observed.daemon_set->mounts == names::mig_config_map;
+  if (has_pod && mounts_ours(pod->second) && will_stay) return std::nullopt;
   const bool mounts_another = has_pod && pod->second.mounts && pod->second.mounts != names::mig_config_map;
   if (!mounts_another && (observed.daemon_set ? mounts_ours(*observed.daemon_set) : has_pod && !pod->second.mounts)) {
     return std::nullopt;

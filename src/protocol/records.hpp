@@ -87,11 +87,11 @@ struct SharedMap {
   bool operator==(const SharedMap&) const = default;
 };
 
-// spec.migManager.config.name, and how much of the path to it is there.
+// A ClusterPolicy's spec.SECTION.config.name, and how much of the path to it is there.
 struct ConfigName {
   std::optional<std::string> name;
   bool has_config = true;
-  bool has_manager = true;
+  bool has_section = true;
   bool operator==(const ConfigName&) const = default;
 };
 

@@ -1,0 +1,47 @@
+# What usage, why, plan, render, snapshot, status and recommend read. No Secrets, and no writes.
+#
+#   kubectl create clusterrolebinding gpupool-read --clusterrole gpupool-read --user NAME
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: gpupool-read
+rules:
+  - apiGroups: [""]
+    resources: [nodes, pods, events, namespaces, limitranges, resourcequotas, persistentvolumeclaims, persistentvolumes,
+                replicationcontrollers]
+    verbs: [get, list]
+
+  # Workloads, to name the owners of pods and to credit an upgrade with what it holds.
+  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets, daemonsets], verbs: [get, list]}
+  - {apiGroups: [batch], resources: [jobs, cronjobs], verbs: [get, list]}
+  - {apiGroups: [ray.io], resources: [rayclusters, rayjobs, rayservices], verbs: [get, list]}
+  - {apiGroups: [kubeflow.org], resources: [pytorchjobs, tfjobs, mpijobs, notebooks], verbs: [get, list]}
+  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [get, list]}
+  - {apiGroups: [jobset.x-k8s.io], resources: [jobsets], verbs: [get, list]}
+  - {apiGroups: [serving.kserve.io], resources: [inferenceservices], verbs: [get, list]}
+  - {apiGroups: [serving.knative.dev], resources: [services], verbs: [get, list]}
+  - {apiGroups: [argoproj.io], resources: [rollouts], verbs: [get, list]}
+
+  # What changes a pod on its way in, holds it back, or adds nodes for it.
+  - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
+  - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list]}
+  - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list]}
+  - {apiGroups: [karpenter.sh], resources: [nodepools, nodeoverlays], verbs: [list]}
+  - apiGroups: [kueue.x-k8s.io]
+    resources: [resourceflavors, clusterqueues, cohorts, localqueues, workloads]
+    verbs: [list]
+  - apiGroups: [resource.k8s.io]
+    resources: [resourceslices, deviceclasses, resourceclaims, resourceclaimtemplates]
+    verbs: [get, list]
+
+  # The GPU Operator's settings, and our own records.
+  - {apiGroups: [nvidia.com], resources: [clusterpolicies, gpuclusters], verbs: [get, list]}
+  - apiGroups: [""]
+    resources: [configmaps]
+    resourceNames: [gpupool-mig-parted-config, gpupool-device-plugin-config]
+    verbs: [get, list]
+
+  # For recommend to find Prometheus and query it through the API server. This allows a GET to any Service:
+  # leave both rules out if you give --prometheus a URL.
+  - {apiGroups: [""], resources: [services], verbs: [list]}
+  - {apiGroups: [""], resources: [services/proxy], verbs: [get]}

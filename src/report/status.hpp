@@ -1,0 +1,25 @@
+#pragma once
+
+#include <map>
+#include <string>
+#include <vector>
+
+#include "doc/json.hpp"
+#include "plan/sharing.hpp"
+#include "protocol/records.hpp"
+#include "report/table.hpp"
+
+namespace gpupool::report {
+
+// What gpupool has in a cluster.
+struct Status {
+  std::string flow;  // empty: every flow
+  protocol::Observation observed;
+  std::map<std::string, std::vector<ObjectRef>> workloads;  // by flow
+  std::map<std::string, Sharing> shared;                    // by node
+};
+
+[[nodiscard]] Json status_json(const Status& status);
+[[nodiscard]] std::string status_text(const Status& status, const Screen& screen);
+
+}  // namespace gpupool::report
