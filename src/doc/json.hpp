@@ -17,6 +17,8 @@ namespace doc {
 [[nodiscard]] std::string json_text(const Json& json);
 // Block style, without a leading "---". A string that YAML would read as anything else is quoted.
 [[nodiscard]] std::string yaml_text(const Json& json);
+// The same, but text of several lines is quoted too: a `|` block would take in a comment that follows it.
+[[nodiscard]] std::string spliceable_yaml_text(const Json& json);
 // JSON on one line, which YAML reads the same.
 [[nodiscard]] std::string inline_text(const Json& json);
 

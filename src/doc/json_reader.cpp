@@ -41,7 +41,7 @@ class JsonReader {
 
   bool parse_error(std::size_t position, const std::string& /*token*/, const std::exception& error) {
     const auto lines = std::ranges::count(source_.substr(0, start_ + position - 1), '\n');
-    const Location where{tree_.name, static_cast<int>(lines) + 1};
+    const Location where = tree_.place(static_cast<int>(lines) + 1);
     if (start_ + position > source_.size()) {
       throw bad_input(where, "is cut off: the JSON ends before it is complete", "Save the file again.");
     }
@@ -75,7 +75,7 @@ class JsonReader {
 
   bool open(Value::Type type) {
     const Span bracket = take_until(find_token() + 1);
-    if (open_.size() >= most_depth) throw nested_too_deeply({tree_.name, line_});
+    if (open_.size() >= most_depth) throw nested_too_deeply(tree_.place(line_));
     open_.push_back(tree_.add(type, TreeNode::Style::flow, {}, bracket));
     return true;
   }

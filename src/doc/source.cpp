@@ -180,13 +180,16 @@ std::string drain(const Source& source, const std::string& name, std::string tex
   return text;
 }
 
-std::string decode_text(std::string bytes, const std::string& name) {
-  auto pieces = [bytes = std::move(bytes), at = std::size_t{0}]() mutable {
+Source memory_source(std::string bytes) {
+  return [bytes = std::move(bytes), at = std::size_t{0}]() mutable {
     const std::string_view piece = std::string_view(bytes).substr(at, piece_bytes);
     at += piece.size();
     return piece;
   };
-  return drain(text_source(std::move(pieces), name), name);
+}
+
+std::string decode_text(std::string bytes, const std::string& name) {
+  return drain(text_source(memory_source(std::move(bytes)), name), name);
 }
 
 }  // namespace gpupool::doc

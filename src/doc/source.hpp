@@ -11,6 +11,8 @@ using Source = std::function<std::string_view()>;
 
 // "-" is standard input. Throws bad input when the file cannot be read.
 [[nodiscard]] Source file_source(const std::string& path);
+// The same for bytes in memory.
+[[nodiscard]] Source memory_source(std::string bytes);
 // What messages call that file.
 [[nodiscard]] std::string file_label(const std::string& path);
 // Undoes gzip, UTF-16 and a BOM. Every piece of `raw` but its last must hold four bytes or more.

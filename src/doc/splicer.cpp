@@ -21,10 +21,7 @@ std::string shifted(std::string_view text, std::size_t columns, bool first_too) 
 }
 
 // A scalar, or an empty container, on one line.
-std::string block_word(const Json& json) {
-  const std::string yaml(trim(yaml_text(json)));
-  return contains(yaml, "\n") ? inline_text(json) : yaml;
-}
+std::string block_word(const Json& json) { return std::string(trim(spliceable_yaml_text(json))); }
 
 std::string with_carriage_returns(std::string_view text) {
   std::string out;
@@ -136,11 +133,11 @@ void Splicer::replace(std::uint32_t parent, std::uint32_t node, const Json& want
   if (on_one_line) {
     // What follows on the line, a comment or just its end, stays there.
     splices_.push_back({begin, old.end, text});
-    if (!is_word) splices_.push_back({line_end, line_end, shifted(yaml_text(wanted), column, true)});
+    if (!is_word) splices_.push_back({line_end, line_end, shifted(spliceable_yaml_text(wanted), column, true)});
     return;
   }
   text += "\n" + comments_within(node, begin, line_end, column);
-  splices_.push_back({begin, line_end, text + (is_word ? "" : shifted(yaml_text(wanted), column, true))});
+  splices_.push_back({begin, line_end, text + (is_word ? "" : shifted(spliceable_yaml_text(wanted), column, true))});
 }
 
 void Splicer::rename(std::uint32_t map, std::uint32_t key, const std::string& name) {
@@ -190,7 +187,8 @@ void Splicer::append(std::uint32_t container, const Json& more) {
   const std::size_t begin = entry_begin(container, last);
   const std::size_t end = entry_end(container, last);
   if (!is_flow(container)) {
-    return splices_.push_back({next_line(end), next_line(end), shifted(yaml_text(more), column_of(begin), true)});
+    return splices_.push_back(
+        {next_line(end), next_line(end), shifted(spliceable_yaml_text(more), column_of(begin), true)});
   }
   const bool own_line = starts_line(begin);
   const std::string indent(source_.substr(begin - column_of(begin), own_line ? column_of(begin) : 0));

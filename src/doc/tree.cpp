@@ -19,7 +19,7 @@ void read_json_or_yaml(Tree& tree) {
   } catch (const Error& json_error) {
     const bool past_limits = tree.nodes.size() >= most_nodes;
     if (past_limits) throw;
-    tree = {.name = std::move(tree.name), .source = std::move(tree.source)};
+    tree = {.name = std::move(tree.name), .source = std::move(tree.source), .lines_before = tree.lines_before};
     try {
       read_yaml(tree);
     } catch (const Error&) {
@@ -48,7 +48,7 @@ void drop_inner_byte_order_marks(std::string& text) {
 
 std::uint32_t Tree::add(Value::Type type, TreeNode::Style style, std::string_view scalar, Span span) {
   if (nodes.size() >= most_nodes) {
-    throw bad_input({name, span.line}, fmt::format("holds more than the limit of {} keys and values", most_nodes),
+    throw bad_input(place(span.line), fmt::format("holds more than the limit of {} keys and values", most_nodes),
                     "Check that it is the right file, or split it.");
   }
   const auto index = static_cast<std::uint32_t>(nodes.size());
@@ -67,11 +67,15 @@ Error nested_too_deeply(const Location& where) {
                    "Check that it is the right file.");
 }
 
-std::string_view text_of(const Stream& stream) { return stream.tree ? stream.tree->source : std::string_view(); }
-
 Stream parse(std::string bytes, std::string name) {
+  std::string text = decode_text(std::move(bytes), name);
+  return parse_text(std::move(text), std::move(name), 0);
+}
+
+Stream parse_text(std::string text, std::string name, int lines_before) {
   const auto tree = std::make_shared<Tree>();
-  tree->source = decode_text(std::move(bytes), name);
+  tree->source = std::move(text);
+  tree->lines_before = lines_before;
   tree->name = name;
   drop_inner_byte_order_marks(tree->source);
   if (starts_like_json(tree->source)) {

@@ -43,7 +43,9 @@ struct Tree {
   std::vector<Span> spans;                     // one for each node, or none
   std::vector<std::uint32_t> document_starts;  // of YAML: where each "---" or directive is
   bool is_json = false;
+  int lines_before = 0;  // where `source` is one part of a file
 
+  [[nodiscard]] Location place(int line) const { return {name, line + lines_before}; }
   [[nodiscard]] std::uint32_t resolved(std::uint32_t index) const {
     return nodes[index].style == TreeNode::Style::alias ? nodes[index].text_begin : index;
   }
@@ -58,6 +60,9 @@ struct Tree {
 };
 
 [[nodiscard]] Error nested_too_deeply(const Location& where);
+
+// `parse`, for text that is already decoded.
+[[nodiscard]] Stream parse_text(std::string text, std::string name, int lines_before);
 
 // Each fills the tree from its `source`.
 void read_yaml(Tree& tree);

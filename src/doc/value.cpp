@@ -67,7 +67,7 @@ Value::Type Value::type() const { return found_ ? tree_->nodes[index_].type : Ty
 
 Location Value::where() const {
   if (tree_ == nullptr) return {};
-  return {.file = tree_->name, .line = tree_->spans.empty() ? 0 : tree_->spans[index_].line};
+  return tree_->spans.empty() ? Location{tree_->name} : tree_->place(tree_->spans[index_].line);
 }
 
 std::string Value::path() const {

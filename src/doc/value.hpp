@@ -75,8 +75,6 @@ struct Stream {
 
 // YAML or JSON as people save it: gzip, UTF-16, BOM, CRLF, several documents. Keeps positions, for errors and edits.
 [[nodiscard]] Stream parse(std::string bytes, std::string name);
-// What `parse` read, decoded.
-[[nodiscard]] std::string_view text_of(const Stream& stream);
 // One JSON value from a server. Faster, and without positions.
 [[nodiscard]] Stream parse_reply(std::string_view json, std::string name);
 // Undoes gzip, UTF-16 and a BOM.

@@ -195,20 +195,20 @@ class YamlReader {
 
   Span event_span() { return {.begin = byte_at(event_.start_mark), .end = byte_at(event_.end_mark), .line = line()}; }
   [[nodiscard]] int line() const { return static_cast<int>(event_.start_mark.line) + 1; }
-  [[nodiscard]] Location here() const { return {tree_.name, line()}; }
+  [[nodiscard]] Location here() const { return tree_.place(line()); }
 
   // Says so where the text was never meant to be YAML.
   [[nodiscard]] Error invalid(std::string_view cause, std::string remedy, int at_line = 0) const {
     if (at_line == 0) at_line = line();
     const std::string_view text = trim(tree_.source);
     if (is_table_heading(text.substr(0, text.find('\n')))) {
-      return bad_input({tree_.name, 1}, "is a table, not YAML or JSON", "Save it again with `-o yaml` or `-o json`.");
+      return bad_input(tree_.place(1), "is a table, not YAML or JSON", "Save it again with `-o yaml` or `-o json`.");
     }
     if (const int action = template_line(tree_.source); action > 0 && std::abs(action - at_line) <= 2) {
-      return bad_input({tree_.name, action}, "is an unrendered Helm template: it still holds {{ ... }}",
+      return bad_input(tree_.place(action), "is an unrendered Helm template: it still holds {{ ... }}",
                        "Render it first: helm template CHART | gpupool plan -f -");
     }
-    return bad_input({tree_.name, at_line}, fmt::format("is not valid YAML: {}", cause), std::move(remedy));
+    return bad_input(tree_.place(at_line), fmt::format("is not valid YAML: {}", cause), std::move(remedy));
   }
 
   Error syntax_error() {
@@ -216,7 +216,7 @@ class YamlReader {
     const std::string_view source = tree_.source;
     if (parser_.error == YAML_READER_ERROR) {
       const auto lines = std::ranges::count(source.substr(0, parser_.problem_offset), '\n');
-      return bad_input({tree_.name, static_cast<int>(lines) + 1}, fmt::format("is not text: {}", parser_.problem),
+      return bad_input(tree_.place(static_cast<int>(lines) + 1), fmt::format("is not text: {}", parser_.problem),
                        "Check that it is the right file, and save it as UTF-8.");
     }
     const std::size_t at = byte_at(parser_.problem_mark);

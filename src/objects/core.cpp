@@ -6,6 +6,7 @@
 
 #include "model/names.hpp"
 #include "objects/kept.hpp"
+#include "objects/reduced.hpp"
 
 namespace gpupool::objects {
 namespace {
@@ -84,7 +85,7 @@ std::string required_name(doc::Value object, std::string_view kind) {
                   "The file may be cut off: save it again with `kubectl get nodes,pods -A -o json`.");
 }
 
-doc::Value condition_of(doc::Value status, std::string_view type) {
+doc::Value status_condition(doc::Value status, std::string_view type) {
   for (const doc::Value condition : status["conditions"].items()) {
     if (condition["type"].view() == type) return condition;
   }
@@ -102,7 +103,7 @@ void read_pod_status(Pod& pod, doc::Value status) {
   pod.phase = phase_named(status["phase"].view());
   pod.failure_reason = status["reason"].text();
   pod.nominated_node = status["nominatedNodeName"].text();
-  const doc::Value scheduled = condition_of(status, "PodScheduled");
+  const doc::Value scheduled = status_condition(status, "PodScheduled");
   if (scheduled["status"].view() == "False") pod.unscheduled_message = scheduled["message"].text();
   for (const doc::Value made : status["resourceClaimStatuses"].items()) {
     const auto claim = std::ranges::find(pod.spec.device_claims, made["name"].view(), &PodClaim::name);
@@ -111,6 +112,36 @@ void read_pod_status(Pod& pod, doc::Value status) {
   if (const doc::Value made = status["extendedResourceClaimStatus"]["resourceClaimName"]) {
     pod.spec.device_claims.push_back({.claim = made.text()});
   }
+}
+
+// Without the labels.
+Pod decode_pod_around(doc::Value pod, PodSpec spec) {
+  const doc::Value metadata = pod["metadata"];
+  Pod decoded{.ns = metadata["namespace"].text("default"),
+              .name = required_name(pod, "Pod"),
+              .annotations = decode_kept_annotations(metadata),
+              .created = parse_time(metadata["creationTimestamp"].view()),
+              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
+              .spec = std::move(spec)};
+  decoded.controller = decode_controller(metadata, decoded.ns);
+  read_pod_status(decoded, pod["status"]);
+  return decoded;
+}
+
+// Where a pod is, and what it holds there.
+PodSpec decode_holdings(doc::Value spec) {
+  const doc::Value resources = spec["resources"];
+  PodSpec decoded{.node_name = spec["nodeName"].text(),
+                  .pod_requests = decode_resources(resources["requests"]),
+                  .overhead = decode_resources(spec["overhead"])};
+  add_containers(decoded, spec);
+  default_pod_requests(decoded, decode_resources(resources["limits"]));
+  for (const doc::Value claim : spec["resourceClaims"].items()) {
+    decoded.device_claims.push_back({.name = claim["name"].text(),
+                                     .claim = claim["resourceClaimName"].text(),
+                                     .claim_template = claim["resourceClaimTemplateName"].text()});
+  }
+  return decoded;
 }
 
 std::vector<std::string> decode_sizing_hints(doc::Value spec) {
@@ -152,32 +183,20 @@ void default_pod_requests(PodSpec& spec, const Resources& pod_limits) {
 
 PodSpec decode_pod_spec(doc::Value spec) {
   const doc::Value affinity = spec["affinity"];
-  const doc::Value resources = spec["resources"];
-  PodSpec decoded{.node_name = spec["nodeName"].text(),
-                  .pod_requests = decode_resources(resources["requests"]),
-                  .overhead = decode_resources(spec["overhead"]),
-                  .node_selector = decode_labels(spec["nodeSelector"]),
-                  .node_affinity = decode_node_selector(affinity["nodeAffinity"][required_terms]),
-                  .tolerations = decode_tolerations(spec["tolerations"]),
-                  .affinity = decode_pod_terms(affinity["podAffinity"]),
-                  .anti_affinity = decode_pod_terms(affinity["podAntiAffinity"]),
-                  .spread = decode_spread(spec["topologySpreadConstraints"]),
-                  .runtime_class = spec["runtimeClassName"].text(),
-                  .priority_class = spec["priorityClassName"].text(),
-                  .has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"])};
-  if (const auto scheduler = spec["schedulerName"].view(); scheduler != names::default_scheduler) {
-    decoded.scheduler = scheduler;
-  }
-  add_containers(decoded, spec);
-  default_pod_requests(decoded, decode_resources(resources["limits"]));
+  PodSpec decoded = decode_holdings(spec);
+  decoded.node_selector = decode_labels(spec["nodeSelector"]);
+  decoded.node_affinity = decode_node_selector(affinity["nodeAffinity"][required_terms]);
+  decoded.tolerations = decode_tolerations(spec["tolerations"]);
+  decoded.affinity = decode_pod_terms(affinity["podAffinity"]);
+  decoded.anti_affinity = decode_pod_terms(affinity["podAntiAffinity"]);
+  decoded.spread = decode_spread(spec["topologySpreadConstraints"]);
+  decoded.runtime_class = spec["runtimeClassName"].text();
+  decoded.priority_class = spec["priorityClassName"].text();
+  decoded.has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"]);
+  if (const auto name = spec["schedulerName"].view(); name != names::default_scheduler) decoded.scheduler = name;
   for (const doc::Value volume : spec["volumes"].items()) {
-    if (const doc::Value claim = volume["persistentVolumeClaim"]["claimName"])
-      decoded.volume_claims.push_back(claim.text());
-  }
-  for (const doc::Value claim : spec["resourceClaims"].items()) {
-    decoded.device_claims.push_back({.name = claim["name"].text(),
-                                     .claim = claim["resourceClaimName"].text(),
-                                     .claim_template = claim["resourceClaimTemplateName"].text()});
+    const doc::Value claim = volume["persistentVolumeClaim"]["claimName"];
+    if (claim) decoded.volume_claims.push_back(claim.text());
   }
   for (const doc::Value gate : spec["schedulingGates"].items()) decoded.scheduling_gates.push_back(gate["name"].text());
   return decoded;
@@ -196,27 +215,26 @@ Node decode_node(doc::Value node) {
                .cordoned = node["spec"]["unschedulable"].boolean(),
                .capacity = decode_resources(status["capacity"]),
                .allocatable = decode_resources(status[status["allocatable"] ? "allocatable" : "capacity"])};
-  if (const doc::Value ready = condition_of(status, "Ready")) decoded.ready = ready["status"].view() == "True";
+  if (const doc::Value ready = status_condition(status, "Ready")) decoded.ready = ready["status"].view() == "True";
   return decoded;
 }
 
 Pod decode_pod(doc::Value pod) {
-  const doc::Value metadata = pod["metadata"];
-  Pod decoded{.ns = metadata["namespace"].text("default"),
-              .name = required_name(pod, "Pod"),
-              .labels = decode_labels(metadata["labels"]),
-              .annotations = decode_kept_annotations(metadata),
-              .created = parse_time(metadata["creationTimestamp"].view()),
-              .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
-              .spec = decode_pod_spec(pod["spec"])};
-  decoded.controller = decode_controller(metadata, decoded.ns);
-  read_pod_status(decoded, pod["status"]);
+  Pod decoded = decode_pod_around(pod, decode_pod_spec(pod["spec"]));
+  decoded.labels = decode_labels(pod["metadata"]["labels"]);
   if (!may_use_gpu(decoded)) return decoded;
   decoded.sizing_hints = decode_sizing_hints(pod["spec"]);
   if (decoded.phase == Pod::Phase::running) {
     for (const doc::Value container : pod["spec"]["containers"].items())
       check_device_counts(container["resources"]["limits"]);
   }
+  return decoded;
+}
+
+Pod decode_pod_for_usage(doc::Value pod) {
+  Pod decoded = decode_pod_around(pod, decode_holdings(pod["spec"]));
+  if (may_use_gpu(decoded)) return decode_pod(pod);
+  reduce_to_usage(decoded);
   return decoded;
 }
 

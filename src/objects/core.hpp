@@ -33,6 +33,8 @@ void check_device_counts(doc::Value map);
 [[nodiscard]] std::optional<ObjectRef> decode_controller(doc::Value metadata, const std::string& ns);
 [[nodiscard]] Node decode_node(doc::Value node);
 [[nodiscard]] Pod decode_pod(doc::Value pod);
+// What `reduce_to_usage` leaves of that, without decoding what it drops.
+[[nodiscard]] Pod decode_pod_for_usage(doc::Value pod);
 
 // Turns the limits of spec.resources into requests where the API server would.
 void default_pod_requests(PodSpec& spec, const Resources& pod_limits);

@@ -37,7 +37,7 @@ bool is_list_kind(std::string_view kind, doc::Value value) {
 
 void visit_within(doc::Value value, const Object* list, Path path, const ObjectVisitor& visitor);
 
-void visit_items(doc::Value items, const Object& list, const Path& path, const ObjectVisitor& visitor) {
+void visit_each(doc::Value items, const Object& list, const Path& path, const ObjectVisitor& visitor) {
   std::size_t position = 0;
   for (const doc::Value item : items.items()) {
     visit_within(item, &list, path + Path{std::to_string(position++)}, visitor);
@@ -46,7 +46,7 @@ void visit_items(doc::Value items, const Object& list, const Path& path, const O
 
 void visit_within(doc::Value value, const Object* list, Path path, const ObjectVisitor& visitor) {
   if (!value) return;
-  if (value.type() == doc::Value::Type::list) return visit_items(value, {}, path, visitor);
+  if (value.type() == doc::Value::Type::list) return visit_each(value, {}, path, visitor);
   if (value.type() != doc::Value::Type::map) throw not_an_object(value);
   Object object{value["apiVersion"].text(), value["kind"].text(), value, std::move(path)};
   if (object.kind.empty() && list != nullptr) {
@@ -63,7 +63,7 @@ void visit_within(doc::Value value, const Object* list, Path path, const ObjectV
                     "Check that it is the right file and that it is whole. A Helm chart needs `helm template` first.");
   }
   if (!is_list_kind(object.kind, value)) return visitor.object(object);
-  visit_items(value["items"], object, object.path + Path{"items"}, visitor);
+  visit_each(value["items"], object, object.path + Path{"items"}, visitor);
   if (visitor.list) visitor.list(object);
 }
 
@@ -96,12 +96,8 @@ std::vector<std::string> files_under(const std::string& folder) {
 
 void visit_objects(doc::Value document, const ObjectVisitor& visitor) { visit_within(document, nullptr, {}, visitor); }
 
-void expect_whole(const doc::Stream& stream) {
-  const std::string_view text = doc::text_of(stream);
-  const std::string_view last_line = trim(text.substr(text.rfind('\n') + 1));
-  if (last_line != "-" && (!last_line.ends_with(':') || contains(last_line, "#") || contains(last_line, ": "))) return;
-  throw bad_input({stream.name, static_cast<int>(std::ranges::count(text, '\n')) + 1},
-                  fmt::format("is cut off: it ends at '{:.60}', with no value", last_line), "Save the file again.");
+void visit_items(doc::Value head, doc::Value items, const ObjectVisitor& visitor) {
+  visit_each(items, {head["apiVersion"].text(), head["kind"].text()}, {"items"}, visitor);
 }
 
 std::vector<std::string> input_files(const std::vector<std::string>& paths) {

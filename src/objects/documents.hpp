@@ -23,9 +23,8 @@ struct ObjectVisitor {
 
 // Unwraps lists. Throws for what is no Kubernetes object.
 void visit_objects(doc::Value document, const ObjectVisitor& visitor);
-
-// YAML that is cut off often still parses. Throws where the text stops right after a key or a dash.
-void expect_whole(const doc::Stream& stream);
+// The same for some items of a list, of which only `head` is known so far.
+void visit_items(doc::Value head, doc::Value items, const ObjectVisitor& visitor);
 
 // Replaces each folder by the YAML and JSON files under it, in order of name. Hidden ones are left out.
 [[nodiscard]] std::vector<std::string> input_files(const std::vector<std::string>& paths);

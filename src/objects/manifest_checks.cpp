@@ -24,7 +24,7 @@ bool looks_like_ours(std::string_view key) {
 
 void check_metadata(doc::Value metadata) {
   const std::vector<std::string> known{std::string(names::gpu_memory), std::string(names::flow_id),
-                                       std::string(names::component)};
+                                       std::string(names::component), std::string(gpu_mode_annotation)};
   for (const doc::Member& annotation : metadata["annotations"].members()) {
     if (!looks_like_ours(annotation.key)) continue;
     if (std::ranges::find(known, annotation.key) == known.end()) {
@@ -148,7 +148,8 @@ void check_workload(const InputObject& input) {
     if (containers.size() == found.spec()["initContainers"].items().size() ||
         !std::ranges::all_of(containers, is_map)) {
       throw bad_input(found.spec().where(),
-                      fmt::format("{} has no containers at {}", to_string(input.ref), join(found.spec_path, ".")),
+                      fmt::format("{} has no containers at {}", to_string(input.ref),
+                                  join(found.scope_path + found.rule.spec, ".")),
                       "Check the indentation, and that the file is not cut off. Give a whole manifest, not a patch.");
     }
     for (const doc::Value container : containers) {

@@ -33,10 +33,21 @@ void sort_keeping_last(std::vector<T>& objects, const Key& key) {
   objects.erase(std::unique(objects.begin(), objects.end(), same), objects.end());
 }
 
+bool job_has_finished(doc::Value status) {
+  const auto is_end = [](std::string_view word) {
+    return word == "Complete" || word == "Completed" || word == "Succeeded" || word == "Failed";
+  };
+  return is_end(status["jobDeploymentStatus"].view()) ||
+         std::ranges::any_of(status["conditions"].items(), [&](doc::Value condition) {
+           return is_end(condition["type"].view()) && condition["status"].view() == "True";
+         });
+}
+
 Controller decode_workload_controller(const WorkloadKind& kind, std::string_view api_version, doc::Value object) {
   Controller controller{.ref = decode_reference(kind.kind, object, "default"), .api_version = std::string(api_version)};
   controller.controller = decode_controller(object["metadata"], controller.ref.ns);
   try {
+    controller.finished = kind.batch && job_has_finished(object["status"]);
     controller.demands = decode_demands(kind, object, controller.ref, find_templates(kind, object));
   } catch (const Error&) {
     // Someone else's mistyped annotation must not hide the cluster. What its pods hold is counted all the same.

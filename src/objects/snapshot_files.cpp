@@ -6,12 +6,14 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "doc/source.hpp"
+#include "doc/parts.hpp"
+#include "objects/core.hpp"
 #include "objects/snapshot_builder.hpp"
 
 namespace gpupool::objects {
 namespace {
 
+constexpr std::size_t most_snapshot_objects = 500'000;
 constexpr std::string_view how_to_save = "Save it with `gpupool snapshot` or `kubectl get nodes,pods -A -o json`.";
 
 // Works out, across all files, which kinds are there in full.
@@ -20,16 +22,23 @@ class SnapshotFiles {
   explicit SnapshotFiles(const SnapshotSources& sources)
       : sources_(sources), builder_(load_kinds(sources.kind_files)) {}
 
-  void read(const doc::Stream& file) {
-    if (file.documents.empty()) throw bad_input({file.name}, "is empty", std::string(how_to_save));
-    expect_whole(file);
-    for (const doc::Value document : file.documents) {
-      if (document.type() == doc::Value::Type::map && document["kind"].view() == "Snapshot") check_version(document);
-      visit_objects(document, {.object = [this](const Object& object) { take_object(object); },
-                               .list = [this](const Object& list) { take_list(list); }});
+  void read(doc::Source bytes, const std::string& name) {
+    const ObjectVisitor objects{.object = [this](const Object& object) { take_object(object); },
+                                .list = [this](const Object& list) { take_list(list); }};
+    bool is_empty = true;
+    const auto items = [&](doc::Value head, doc::Value some) {
+      check_version(head);
+      visit_items(head, some, objects);
+    };
+    const auto document = [&](doc::Value whole) {
+      is_empty = false;
+      check_version(whole);
+      visit_objects(whole, objects);
       seen_.merge(seen_in_document_);
       seen_in_document_.clear();
-    }
+    };
+    doc::read_in_parts(std::move(bytes), name, {.items = items, .document = document});
+    if (is_empty) throw bad_input({name}, "is empty", std::string(how_to_save));
   }
 
   Snapshot finish(const std::string& names) && {
@@ -55,6 +64,7 @@ class SnapshotFiles {
   };
 
   static void check_version(doc::Value snapshot) {
+    if (snapshot.type() != doc::Value::Type::map || snapshot["kind"].view() != "Snapshot") return;
     if (!snapshot["apiVersion"].view().starts_with("gpupool.dev/")) return;
     expect_our_version(snapshot);
     const std::int64_t version = snapshot["schemaVersion"].integer(1);
@@ -73,7 +83,16 @@ class SnapshotFiles {
       throw bad_input(object.value.where(), "a Pod has no containers: the file may be cut off",
                       std::string(how_to_save));
     }
-    if (!builder_.add(object.api_version, object.kind, object.value)) return;
+    if (object.kind == "Pod" && group_of(object.api_version).empty() && sources_.usage_only) {
+      builder_.add(decode_pod_for_usage(object.value));
+    } else if (!builder_.add(object.api_version, object.kind, object.value)) {
+      return;
+    }
+    if (++objects_ > most_snapshot_objects) {
+      throw bad_input(object.value.where(),
+                      fmt::format("holds more than the limit of {} objects", most_snapshot_objects),
+                      "Check that it is the right file, or leave out finished pods.");
+    }
     seen_in_document_.insert(object.kind);
     if (sources_.on_object) sources_.on_object(object);
   }
@@ -133,6 +152,7 @@ class SnapshotFiles {
   std::set<std::string> seen_;
   std::set<std::string> seen_in_document_;
   std::map<std::pair<std::string, std::string>, Pages> paged_;  // by kind and version
+  std::size_t objects_ = 0;
   bool some_pods_missing_ = false;
 };
 
@@ -143,17 +163,16 @@ Snapshot read_snapshot(const SnapshotSources& sources) {
   std::vector<std::string> names;
   for (const std::string& path : input_files(sources.paths)) {
     names.push_back(doc::file_label(path));
-    files.read(doc::parse(doc::drain(doc::file_source(path), names.back()), names.back()));
+    files.read(doc::file_source(path), names.back());
   }
   return std::move(files).finish(abridged(names, 3));
 }
 
-Snapshot parse_snapshot(std::string bytes, std::string name) {
+Snapshot parse_snapshot(std::string bytes, const std::string& name) {
   const SnapshotSources no_options;
   SnapshotFiles files(no_options);
-  const doc::Stream file = doc::parse(std::move(bytes), std::move(name));
-  files.read(file);
-  return std::move(files).finish(file.name);
+  files.read(doc::memory_source(std::move(bytes)), name);
+  return std::move(files).finish(name);
 }
 
 }  // namespace gpupool::objects

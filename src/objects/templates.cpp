@@ -18,7 +18,7 @@ void add_template(std::vector<PodTemplate>& found, const TemplateRule& rule, doc
   found.push_back({.rule = rule,
                    .role = rule.role + (rule.role.empty() || name.empty() ? "" : "/") + name,
                    .scope = scope,
-                   .spec_path = scope_path + rule.spec});
+                   .scope_path = scope_path});
 }
 
 std::optional<RollingUpdate> decode_rolling_update(const WorkloadKind& kind, doc::Value object, std::int64_t replicas,
@@ -67,8 +67,8 @@ PodSpec decode_template_spec(const PodTemplate& found) {
   return pod;
 }
 
-bool has_gpu_already(const PodSpec& pod) {
-  return !gpu_requests(pod).empty() ||
+bool has_gpu_already(const PodTemplate& found, const PodSpec& pod) {
+  return found.metadata()["annotations"][gpu_mode_annotation] || !gpu_requests(pod).empty() ||
          std::ranges::find(pod.device_claims, rendered_claim, &PodClaim::name) != pod.device_claims.end();
 }
 
@@ -103,7 +103,7 @@ void set_gpu_demands(std::vector<Demand>& demands, doc::Value object, const std:
   std::vector<bool> with_gpu;
   bool only_helpers = true;
   for (std::size_t i = 0; i < demands.size(); ++i) {
-    with_gpu.push_back(!own_memory_annotation(templates[i]) && has_gpu_already(demands[i].pod));
+    with_gpu.push_back(!own_memory_annotation(templates[i]) && has_gpu_already(templates[i], demands[i].pod));
     only_helpers = only_helpers && templates[i].rule.helper;
   }
   const bool any_with_gpu = std::ranges::count(with_gpu, true) > 0;

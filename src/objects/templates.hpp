@@ -12,13 +12,15 @@ namespace gpupool::objects {
 inline constexpr std::int64_t most_replicas = 1'000'000;
 // The entry of spec.resourceClaims that `render` adds.
 inline constexpr std::string_view rendered_claim = "gpupool-gpu";
+// Set to "shared" on pods that `render` left without a limit, so that it is known that they are on a GPU.
+inline constexpr std::string_view gpu_mode_annotation = "gpupool.dev/gpu-mode";
 
 // One pod template of a workload object, as the table of kinds finds it.
 struct PodTemplate {
   TemplateRule rule;
   std::string role;
   doc::Value scope;  // where the rule's paths start
-  Path spec_path;    // from the object; a list's entry goes by its number
+  Path scope_path;   // from the object; a list's entry goes by its number
   [[nodiscard]] doc::Value metadata() const { return follow(scope, rule.metadata); }
   [[nodiscard]] doc::Value spec() const { return follow(scope, rule.spec); }
   // Init containers included.

@@ -121,6 +121,7 @@ void keep_template(KeptShape& scope, const TemplateRule& rule) {
 KeptShape workload_shape(const WorkloadKind& kind, doc::Value object) {
   KeptShape shape;
   keep_metadata(shape);
+  if (kind.batch) shape.under("status").keep({"conditions.type", "conditions.status", "jobDeploymentStatus"});
   if (kind.suspended) shape.at(kind.suspended->path);
   if (kind.selector) shape.at(*kind.selector).under("**");
   if (kind.volume_templates) shape.at(*kind.volume_templates).under("metadata.name");

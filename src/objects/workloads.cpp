@@ -7,7 +7,7 @@
 #include <set>
 
 #include "base/text.hpp"
-#include "doc/source.hpp"
+#include "doc/parts.hpp"
 #include "objects/core.hpp"
 #include "objects/flow.hpp"
 #include "objects/manifest_checks.hpp"
@@ -150,7 +150,7 @@ std::vector<doc::Stream> read_streams(const std::vector<std::string>& paths) {
     for (const std::string& file : input_files({path})) {
       const std::string name = doc::file_label(file);
       streams.push_back(doc::parse(doc::drain(doc::file_source(file), name), name));
-      expect_whole(streams.back());
+      doc::expect_whole(streams.back());
       has_content = has_content || !streams.back().documents.empty();
     }
     // In a folder, a chart's disabled template is an empty file. By itself, one is a step that failed.

@@ -49,14 +49,15 @@ Json component_metadata(const Demand& demand) {
   return metadata;
 }
 
-Json component_workload(const Component& component, const Demand& demand, Json pod_spec) {
+Json component_workload(const Component& component, const Demand& demand, Json pod_spec, GpuMode mode) {
   Json metadata = component_metadata(demand);
   // With this, the manifest reads back as the same demand.
   if (const auto* memory = std::get_if<GpuMemory>(&component.gpu); memory != nullptr && memory->resource.empty()) {
     metadata["annotations"] = {{names::gpu_memory, format_amount("memory", memory->size.value * bytes_per_mebibyte)}};
   }
   if (demand.batch) pod_spec["restartPolicy"] = "Never";
-  const Json pod_template = {{"metadata", {{"labels", demand.pod_labels}}}, {"spec", pod_spec}};
+  Json pod_template = {{"metadata", {{"labels", demand.pod_labels}}}, {"spec", pod_spec}};
+  if (!std::holds_alternative<NoGpu>(component.gpu)) write_mode(pod_template["metadata"], mode);
   if (demand.batch) {
     return {{"apiVersion", "batch/v1"},
             {"kind", "Job"},
@@ -90,18 +91,18 @@ Json component_scaler(const Component& component, const Demand& demand) {
 
 }  // namespace
 
-std::vector<Json> component_objects(const Component& component, const WorkloadPlan& workload, DraSharing sharing,
+std::vector<Json> component_objects(const Component& component, const WorkloadPlan& workload, const Plan& plan,
                                     bool gpu_autoscaling) {
   std::vector<Json> made;
   PodSpecEdit edit;
   if (!workload.claim.empty()) {
-    made.push_back(claim_template(workload, sharing));
+    made.push_back(claim_template(workload, plan.dra_sharing));
     made.back()["metadata"]["labels"] = component_metadata(workload.demand)["labels"];
     edit.claim_template = made.back()["metadata"]["name"];
   }
   Json pod_spec = {{"containers", Json::array({component_container(component, workload)})}};
   write_plan(pod_spec, workload, edit);
-  made.push_back(component_workload(component, workload.demand, std::move(pod_spec)));
+  made.push_back(component_workload(component, workload.demand, std::move(pod_spec), plan.mode));
   // Each further replica of a GPU component takes devices that the plan did not count.
   if (component.autoscaling_max && (gpu_autoscaling || std::holds_alternative<NoGpu>(component.gpu))) {
     made.push_back(component_scaler(component, workload.demand));

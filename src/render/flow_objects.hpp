@@ -10,6 +10,6 @@ namespace gpupool::render {
 
 // A component's claim template under dra, its Deployment or Job, and its KEDA ScaledObject if it gets one.
 [[nodiscard]] std::vector<Json> component_objects(const Component& component, const WorkloadPlan& workload,
-                                                  DraSharing sharing, bool gpu_autoscaling);
+                                                  const Plan& plan, bool gpu_autoscaling);
 
 }  // namespace gpupool::render

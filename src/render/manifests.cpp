@@ -127,10 +127,15 @@ class ManifestWriter {
     write_plan(after, workload, edit);
     once_used_.insert({"ResourceClaimTemplate", input.ref.ns, rendered_template_name(before)});
     still_used_.insert({"ResourceClaimTemplate", input.ref.ns, rendered_template_name(after)});
-    if (after == before) return;
+    const bool is_shared = plan_.mode == GpuMode::shared;
+    const bool was_shared = found.metadata()["annotations"][objects::gpu_mode_annotation].view() == "shared";
+    const bool changes_mode = is_shared != was_shared && !std::holds_alternative<NoGpu>(workload.demand.gpu);
+    if (after == before && !changes_mode) return;
     Json& wanted = change_of(input.document).wanted;
     if (wanted.is_null()) wanted = doc::to_json(input.document);
-    json_at(json_at(wanted, input.object.path), found.spec_path) = std::move(after);
+    Json& scope = json_at(json_at(wanted, input.object.path), found.scope_path);
+    json_at(scope, found.rule.spec) = std::move(after);
+    if (changes_mode) write_mode(json_at(scope, found.rule.metadata), plan_.mode);
   }
 
   std::string add_claim_template(const InputObject& input, const WorkloadPlan& workload) {
@@ -149,7 +154,7 @@ class ManifestWriter {
     for (const Component& component : flow.components) {
       const WorkloadPlan& workload =
           plan_of({objects::component_demand(flow, component, workloads_.default_namespace).workload, ""});
-      std::ranges::move(component_objects(component, workload, plan_.dra_sharing, options_.gpu_autoscaling),
+      std::ranges::move(component_objects(component, workload, plan_, options_.gpu_autoscaling),
                         std::back_inserter(change_of(input.document).added));
     }
   }

@@ -189,6 +189,15 @@ void write_plan(Json& pod_spec, const WorkloadPlan& workload, const PodSpecEdit&
   write_additions(pod_spec, workload.additions);
 }
 
+void write_mode(Json& pod_metadata, GpuMode mode) {
+  const std::string key(objects::gpu_mode_annotation);
+  if (mode == GpuMode::shared) {
+    pod_metadata["annotations"][key] = "shared";
+  } else if (Json* annotations = member_of(&pod_metadata, "annotations")) {
+    annotations->erase(key);
+  }
+}
+
 std::string rendered_template_name(const Json& pod_spec) {
   const Json* claims = member_of(&pod_spec, "resourceClaims");
   if (claims == nullptr) return {};

@@ -16,6 +16,8 @@ struct PodSpecEdit {
   std::string claim_template;               // under dra
 };
 void write_plan(Json& pod_spec, const WorkloadPlan& workload, const PodSpecEdit& edit);
+// Marks a GPU pod's metadata in shared mode, and unmarks it in any other.
+void write_mode(Json& pod_metadata, GpuMode mode);
 
 // The workload's ResourceClaimTemplate. Its name holds a hash of its spec, as a template cannot be changed.
 [[nodiscard]] Json claim_template(const WorkloadPlan& workload, DraSharing sharing);
