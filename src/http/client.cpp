@@ -3,10 +3,10 @@
 #include <curl/curl.h>
 
 #include <algorithm>
-#include <condition_variable>
 #include <ctime>
 #include <mutex>
 #include <optional>
+#include <thread>
 
 #include "base/text.hpp"
 #include "http/exchange.hpp"
@@ -45,14 +45,12 @@ std::string Response::header(const std::string& lower_case_name) const {
 
 struct Client::State {
   Options options;
-  std::atomic<bool> cancelled = false;
   std::mutex mutex;
-  std::condition_variable woken;
   std::vector<std::unique_ptr<Connection>> idle;
 
   Attempt attempt(const Request& request, const Receiver* receiver, Duration time_left) {
     std::unique_lock lock(mutex);
-    if (idle.empty()) idle.push_back(std::make_unique<Connection>(options, cancelled));
+    if (idle.empty()) idle.push_back(std::make_unique<Connection>(options));
     std::unique_ptr<Connection> connection = std::move(idle.back());
     idle.pop_back();
     lock.unlock();
@@ -60,11 +58,6 @@ struct Client::State {
     lock.lock();
     idle.push_back(std::move(connection));
     return made;
-  }
-
-  void wait(Duration pause) {
-    std::unique_lock lock(mutex);
-    woken.wait_for(lock, pause, [&] { return cancelled.load(); });
   }
 };
 
@@ -78,7 +71,7 @@ Response Client::send(const Request& request, const Receiver* receiver) const {
   const bool limited = options.time_limit > Duration(0);
   const Clock::time_point deadline = Clock::now() + options.time_limit;
   Duration waited{0};
-  for (int made = 1; !state_->cancelled; ++made) {
+  for (int made = 1;; ++made) {
     const Duration left = std::max(std::chrono::ceil<Duration>(deadline - Clock::now()), Duration(1));
     Attempt attempt = state_->attempt(request, receiver, limited ? left : Duration(0));
     const Duration pause =
@@ -88,15 +81,8 @@ Response Client::send(const Request& request, const Receiver* receiver) const {
         (limited && Clock::now() + pause >= deadline)) {
       return std::move(attempt.response);
     }
-    state_->wait(pause);
+    std::this_thread::sleep_for(pause);
   }
-  return {.failure = "cancelled", .sent = false};
-}
-
-void Client::cancel() const {
-  const std::lock_guard lock(state_->mutex);
-  state_->cancelled = true;
-  state_->woken.notify_all();
 }
 
 }  // namespace gpupool::http

@@ -74,8 +74,6 @@ class Client {
 
   // A failure of the network is a response with status zero, not an exception.
   [[nodiscard]] Response send(const Request& request, const Receiver* receiver = nullptr) const;
-  // Makes every request, in flight or later, fail soon.
-  void cancel() const;
 
  private:
   struct State;

@@ -32,7 +32,6 @@ class StringList {
 struct Transfer {
   CURL* curl = nullptr;
   const Receiver* receiver = nullptr;
-  const std::atomic<bool>* cancelled = nullptr;
   Response response{.sent = false};
   bool begun = false;
   std::exception_ptr thrown;  // an exception must not cross libcurl's C frames
@@ -79,15 +78,11 @@ int on_connected(Transfer* transfer, char* /*remote*/, char* /*local*/, int /*re
   return CURL_PREREQFUNC_OK;
 }
 
-int on_tick(Transfer* transfer, curl_off_t, curl_off_t, curl_off_t, curl_off_t) { return *transfer->cancelled ? 1 : 0; }
-
 void set_callbacks(CURL* curl, Transfer& transfer) {
   curl_easy_setopt(curl, CURLOPT_HEADERFUNCTION, on_header);
   curl_easy_setopt(curl, CURLOPT_WRITEFUNCTION, on_body);
   curl_easy_setopt(curl, CURLOPT_PREREQFUNCTION, on_connected);
-  curl_easy_setopt(curl, CURLOPT_XFERINFOFUNCTION, on_tick);
-  curl_easy_setopt(curl, CURLOPT_NOPROGRESS, 0L);
-  for (const CURLoption data : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_PREREQDATA, CURLOPT_XFERINFODATA}) {
+  for (const CURLoption data : {CURLOPT_HEADERDATA, CURLOPT_WRITEDATA, CURLOPT_PREREQDATA}) {
     curl_easy_setopt(curl, data, &transfer);
   }
 }
@@ -201,8 +196,7 @@ Attempt failed_attempt(std::string why, bool sent = false, Attempt::Trouble trou
 
 bool may_repeat(const Request& request) { return request.method == "GET" || request.harmless; }
 
-Connection::Connection(const Options& options, const std::atomic<bool>& cancelled)
-    : options_(options), cancelled_(cancelled) {
+Connection::Connection(const Options& options) : options_(options) {
   static const CURLcode started = curl_global_init(CURL_GLOBAL_DEFAULT);
   if (started == CURLE_OK) curl_ = curl_easy_init();
   if (curl_ == nullptr) throw Error(ErrorKind::environment, "libcurl cannot start", "Check how it is installed.");
@@ -219,7 +213,7 @@ Attempt Connection::exchange(const Request& request, const Receiver* receiver, D
     return failed_attempt(fmt::format("the proxy {} is not a URL", redacted(proxy)));
   }
 
-  Transfer transfer{.curl = curl_, .receiver = receiver, .cancelled = &cancelled_};
+  Transfer transfer{.curl = curl_, .receiver = receiver};
   StringList headers;
   StringList diversions;
   std::array<char, CURL_ERROR_SIZE> details{};

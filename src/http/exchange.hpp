@@ -1,7 +1,5 @@
 #pragma once
 
-#include <atomic>
-
 #include "http/client.hpp"
 
 namespace gpupool::http {
@@ -23,7 +21,7 @@ struct Attempt {
 // A libcurl handle and the connections that it keeps open. For one thread at a time.
 class Connection {
  public:
-  Connection(const Options& options, const std::atomic<bool>& cancelled);
+  explicit Connection(const Options& options);
   Connection(const Connection&) = delete;
   Connection& operator=(const Connection&) = delete;
   ~Connection();
@@ -33,7 +31,6 @@ class Connection {
 
  private:
   const Options& options_;
-  const std::atomic<bool>& cancelled_;
   void* curl_ = nullptr;
 };
 

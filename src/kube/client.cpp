@@ -14,7 +14,6 @@
 #include "kube/replies.hpp"
 
 namespace gpupool::kube {
-namespace {
 
 // One set of credentials, and the connections that were made with them.
 struct Session {
@@ -32,6 +31,8 @@ struct Session {
   http::Client http;
   std::chrono::steady_clock::time_point started = std::chrono::steady_clock::now();
 };
+
+namespace {
 
 void add_impersonation(http::Pairs& headers, const Impersonation& as) {
   if (!as.user.empty()) headers.emplace_back("Impersonate-User", as.user);
@@ -101,7 +102,6 @@ struct Client::State {
   std::mutex mutex;
   std::vector<std::unique_ptr<Session>> sessions;  // the last is in use; threads may still be in the others
   std::exception_ptr login_failure;
-  bool cancelled = false;
   std::map<std::pair<std::string, std::string>, Resource> discovered;
 
   // The session to use. It is renewed when it has expired, or is the one that the server `refused`.
@@ -117,7 +117,6 @@ struct Client::State {
       login_failure = std::current_exception();
       throw;
     }
-    if (cancelled) sessions.back()->http.cancel();
     return *sessions.back();
   }
 
@@ -143,12 +142,6 @@ http::Response Client::send(http::Request request, const http::Receiver* receive
   if (response.status != 401 || (!config().exec && config().token_file.empty())) return response;
   // A request that was not authenticated did nothing, so even a write may go again.
   return send_in(state_->session(&session), request, receiver);
-}
-
-void Client::cancel() const {
-  const std::lock_guard lock(state_->mutex);
-  state_->cancelled = true;
-  for (const auto& session : state_->sessions) session->http.cancel();
 }
 
 Reply Client::get(const std::string& path) const {

@@ -102,8 +102,6 @@ class Client {
 
   // For all else. `request.url` is a path. Adds the credentials; network failures come back as status zero.
   [[nodiscard]] http::Response send(http::Request request, const http::Receiver* receiver = nullptr) const;
-  // Makes every request of every copy fail soon.
-  void cancel() const;
 
  private:
   struct State;

@@ -1,8 +1,6 @@
 #include <fmt/core.h>
 #include <gmock/gmock.h>
 
-#include <thread>
-
 #include "base/error.hpp"
 #include "http/url.hpp"
 #include "support/mock_server.hpp"
@@ -73,13 +71,9 @@ TEST(Http, RetriesAreBoundedInNumberAndInTime) {
   }
 }
 
-TEST(Http, ASilentServerEndsAtTheTimeLimitOrWhenCancelled) {
+TEST(Http, ASilentServerEndsAtTheTimeLimit) {
   const MockServer server({MockReply{.fault = Fault::silent}});
   EXPECT_THAT(http::Client({.time_limit = Duration(100)}).send({.url = server.url()}).failure, HasSubstr("timed out"));
-  const http::Client client;
-  std::thread canceller([&] { client.cancel(); });
-  EXPECT_EQ(client.send({.url = server.url()}).status, 0);
-  canceller.join();
 }
 
 TEST(Http, NeverFollowsARedirect) {
