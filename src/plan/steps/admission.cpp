@@ -115,15 +115,18 @@ void tolerate_extended_resources(const Setting& setting, Candidate& candidate) {
     return Toleration{.key = resource, .any_value = true, .effect = "NoSchedule"};
   };
   for (const auto& entry : requests_of(candidate.pod)) {
-    if (entry.first.find('/') != std::string::npos) candidate.pod.tolerations.push_back(tolerance(entry.first));
+    const bool replaced = candidate.wants_gpu() && is_gpu_resource(entry.first);
+    if (entry.first.find('/') != std::string::npos && !replaced)
+      candidate.pod.tolerations.push_back(tolerance(entry.first));
   }
   // Once its limit is a slice, a claim or gone, the plugin no longer lets it onto the GPU nodes, so render must.
   const GpuMode mode = setting.options.mode;
   const bool loses_limit =
       std::holds_alternative<GpuMemory>(candidate.gpu) || mode == GpuMode::shared || mode == GpuMode::dra;
-  const Toleration gpu = tolerance(setting.options.resource_name);
+  const auto* whole = std::get_if<WholeDevices>(&candidate.gpu);
+  const Toleration gpu = tolerance(whole != nullptr ? whole->resource : setting.options.resource_name);
+  if (candidate.wants_gpu()) candidate.pod.tolerations.push_back(gpu);
   if (candidate.wants_gpu() && loses_limit && std::ranges::count(candidate.additions.tolerations, gpu) == 0) {
-    candidate.pod.tolerations.push_back(gpu);
     candidate.additions.tolerations.push_back(gpu);
   }
 }
@@ -205,8 +208,17 @@ void name_unmodelled(Candidate& candidate, Remarks& remarks) {
 }  // namespace
 
 void admit(const Setting& setting, Candidate& candidate, Remarks& remarks) {
+  const Resources written = requests_of(candidate.pod);
   apply_runtime_class(setting, candidate, remarks);
   apply_limit_ranges(setting, candidate, remarks);
+  for (const auto& [resource, units] : requests_of(candidate.pod)) {
+    if (!candidate.wants_gpu() || !is_gpu_resource(resource) || units <= amount_of(written, resource)) continue;
+    remarks.doubt(
+        candidate.demand,
+        fmt::format(
+            "gets more {} than it asks for, from a LimitRange or its RuntimeClass; only what it asks for is counted.",
+            resource));
+  }
   tolerate_extended_resources(setting, candidate);
   if (!local_queue_of(setting.cluster, candidate.demand).empty()) {
     Demand queued = candidate.demand;

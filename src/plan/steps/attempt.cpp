@@ -4,9 +4,9 @@
 
 namespace gpupool::planning {
 
-const Choice& Attempt::choice_of(Index candidate) const {
+Index Attempt::option_of(Index candidate) const {
   const Index option = solution.packing.assignments[candidate].option;
-  return posed.choices[option != packing::nowhere ? option : posed.problem.groups[candidate].options.front()];
+  return option != packing::nowhere ? option : posed.problem.groups[candidate].options.front();
 }
 
 packing::Budget budget_for(const PlanOptions& options, std::int64_t one_in) {

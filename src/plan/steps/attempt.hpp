@@ -16,7 +16,8 @@ struct Attempt {
 
   [[nodiscard]] bool packed() const { return solution.outcome == packing::Solution::Outcome::packed; }
   // The choice that the packing made for a candidate; for one without pods, its first.
-  [[nodiscard]] const Choice& choice_of(Index candidate) const;
+  [[nodiscard]] Index option_of(Index candidate) const;
+  [[nodiscard]] const Choice& choice_of(Index candidate) const { return posed.choices[option_of(candidate)]; }
 };
 
 [[nodiscard]] packing::Budget budget_for(const PlanOptions& options, std::int64_t one_in = 1);

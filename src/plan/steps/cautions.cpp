@@ -52,9 +52,7 @@ void note_units(const Candidate& candidate, const Choice& choice, const std::vec
                 Remarks& remarks) {
   std::set<std::string> said;
   for (const Site* site : possible) {
-    const auto found = site->units.find(choice.resource);
-    if (found == site->units.end()) continue;
-    const Unit& unit = found->second;
+    const Unit& unit = site->units.at(choice.resource);
     const bool by_memory = std::holds_alternative<GpuMemory>(candidate.gpu);
     if (by_memory) note_memory(candidate, unit, choice.resource, said, remarks);
     const bool as_asked =
@@ -72,6 +70,18 @@ void note_units(const Candidate& candidate, const Choice& choice, const std::vec
                   "Keep it off such nodes with --pool if it needs a card to itself.");
     }
   }
+}
+
+std::vector<const Site*> one_site_for_each_unit(const std::vector<Site>& sites, const packing::Option& offers,
+                                                const std::string& resource) {
+  std::vector<const Site*> samples;
+  std::set<std::pair<UnitKind, std::optional<Mebibytes>>> seen;
+  for (const packing::Offer& offer : offers) {
+    const auto unit = sites[offer.bin].units.find(resource);
+    if (unit != sites[offer.bin].units.end() && seen.emplace(unit->second.kind, unit->second.memory).second)
+      samples.push_back(&sites[offer.bin]);
+  }
+  return samples;
 }
 
 bool selects_on_mig_labels(const PodSpec& pod) {
@@ -128,20 +138,14 @@ void check_requests(const Setting& setting, const Attempt& attempt, Remarks& rem
 
 void add_unit_notes(const Setting& setting, const Attempt& attempt, const std::vector<Site>& sites, Remarks& remarks) {
   // The scheduler may use any site of a choice, so each distinct unit there counts.
-  std::map<const Choice*, std::vector<const Site*>> samples;
+  std::map<Index, std::vector<const Site*>> samples;
   for (Index c = 0; c < attempt.candidates.size(); ++c) {
     const Candidate& candidate = attempt.candidates[c];
     const Choice& choice = attempt.choice_of(c);
     if (candidate.origin != Candidate::Origin::input || candidate.continues || choice.resource.empty()) continue;
-    const auto [entry, is_new] = samples.try_emplace(&choice);
-    std::set<std::pair<UnitKind, std::optional<Mebibytes>>> seen;
-    for (const packing::Offer& offer :
-         is_new ? std::span(attempt.posed.problem.options[static_cast<Index>(&choice - attempt.posed.choices.data())])
-                : std::span<const packing::Offer>()) {
-      const auto unit = sites[offer.bin].units.find(choice.resource);
-      if (unit != sites[offer.bin].units.end() && seen.emplace(unit->second.kind, unit->second.memory).second)
-        entry->second.push_back(&sites[offer.bin]);
-    }
+    const auto [entry, is_new] = samples.try_emplace(attempt.option_of(c));
+    if (is_new)
+      entry->second = one_site_for_each_unit(sites, attempt.posed.problem.options[entry->first], choice.resource);
     note_units(candidate, choice, entry->second, remarks);
   }
   warn_of_shared_mode(setting.options, remarks);

@@ -157,7 +157,8 @@ class Explainer {
       has_gpus = has_gpus || is_gpu_node(*sites_[site].node) || !sites_[site].devices.devices.empty();
       std::vector<Unit> units = sites_[site].cuttable;
       for (const auto& [resource, unit] : sites_[site].units) {
-        advertised.insert(fmt::format("{} ({})", resource, to_string(unit.kind)));
+        advertised.insert(
+            fmt::format("{} ({})", resource, sites_[site].is_changing ? "being recut" : to_string(unit.kind)));
         if (options_.mode != GpuMode::mix || unit.kind == UnitKind::mig) units.push_back(unit);
       }
       for (const Unit& unit : units) {
