@@ -16,7 +16,7 @@ Resources decode_budget(doc::Value map) {
   return amounts;
 }
 
-doc::Value condition_of(doc::Value object, std::string_view type) {
+doc::Value budget_condition(doc::Value object, std::string_view type) {
   for (const doc::Value condition : object["status"]["conditions"].items()) {
     if (condition["type"].view() == type) return condition;
   }
@@ -136,7 +136,7 @@ ClusterQueue decode_cluster_queue(doc::Value object) {
                      .has_admission_checks = !spec["admissionChecks"].items().empty() ||
                                              !spec["admissionChecksStrategy"]["admissionChecks"].items().empty(),
                      .pending_workloads = object["status"]["pendingWorkloads"].integer()};
-  if (const doc::Value active = condition_of(object, "Active"); active["status"].view() == "False") {
+  if (const doc::Value active = budget_condition(object, "Active"); active["status"].view() == "False") {
     queue.inactive = active["message"].text(active["reason"].text("no reason given"));
   }
   if (object["status"]) queue.reserved = decode_reservations(object["status"]);
@@ -153,12 +153,12 @@ LocalQueue decode_local_queue(doc::Value object) {
 }
 
 QueuedWorkload decode_queued_workload(doc::Value object) {
-  const auto holds = [&](std::string_view type) { return condition_of(object, type)["status"].view() == "True"; };
+  const auto holds = [&](std::string_view type) { return budget_condition(object, type)["status"].view() == "True"; };
   QueuedWorkload workload{.active = object["spec"]["active"].boolean(true),
                           .has_quota = holds("QuotaReserved"),
                           .admitted = holds("Admitted"),
                           .finished = holds("Finished")};
-  if (!workload.has_quota) workload.message = condition_of(object, "QuotaReserved")["message"].text();
+  if (!workload.has_quota) workload.message = budget_condition(object, "QuotaReserved")["message"].text();
   if (const auto owners = object["metadata"]["ownerReferences"].items(); !owners.empty()) {
     workload.owner = {owners[0]["kind"].text(), object["metadata"]["namespace"].text(), owners[0]["name"].text()};
   }
@@ -171,7 +171,7 @@ NodePool decode_node_pool(doc::Value object) {
                 .requirements = decode_karpenter_requirements(node["spec"]["requirements"]),
                 .taints = decode_taints(node["spec"]["taints"]),
                 .limits = decode_budget(object["spec"]["limits"]),
-                .ready = condition_of(object, "Ready")["status"].view() != "False",
+                .ready = budget_condition(object, "Ready")["status"].view() != "False",
                 .fixed_size = static_cast<bool>(object["spec"]["replicas"]),
                 .node_class = node["spec"]["nodeClassRef"]["kind"].text()};
   if (object["status"]["resources"]) pool.provisioned = decode_budget(object["status"]["resources"]);

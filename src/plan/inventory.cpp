@@ -74,6 +74,7 @@ bool is_gpu_node(const Node& node) {
 }
 
 bool shares_through_layer(const Pod& pod) {
+  if (value_of(pod.annotations, "gpupool.dev/gpu-mode") == "shared") return true;
   return std::ranges::any_of(names::pod_sharing_annotations,
                              [&](std::string_view key) { return !value_of(pod.annotations, key).empty(); }) ||
          std::ranges::any_of(pod.spec.containers, [](const Container& container) {

@@ -116,11 +116,11 @@ void add_resource_faults(std::vector<Finding>& faults, const Node& node, const O
     if (!is_gpu_resource(resource) || !node.capacity.contains(resource) ||
         used <= amount_of(node.allocatable, resource))
       continue;
-    faults.push_back(
-        node_fault(node, "overcommitted",
-                   fmt::format("has pods that hold {} {}, and {} allocatable", used, resource,
-                               amount_of(node.allocatable, resource)),
-                   "A pod may be on a device that has failed or is gone; it takes no new pod until some stop."));
+    faults.push_back(node_fault(
+        node, "overcommitted",
+        fmt::format("has pods that hold {} {}, and {} allocatable", used, resource,
+                    amount_of(node.allocatable, resource)),
+        "A pod may be on a device that has failed or is gone; that resource takes no new pod until some stop."));
   }
 }
 

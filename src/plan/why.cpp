@@ -154,8 +154,9 @@ std::string_view to_string(Layer layer) {
 }
 
 std::string_view to_string(Remedy::Action action) {
-  return std::array{"stop-pod",    "tolerate",        "uncordon",  "recut",  "drop-selector", "drop-rule",
-                    "set-request", "rename-resource", "lift-gate", "resume", "raise-quota",   "raise-queue-quota"}
+  return std::array{"stop-pod",      "await-pod",   "tolerate",         "uncordon",        "recut",
+                    "drop-selector", "drop-rule",   "set-request",      "rename-resource", "lift-gate",
+                    "resume",        "raise-quota", "raise-queue-quota"}
       .at(static_cast<std::size_t>(action));
 }
 

@@ -17,6 +17,7 @@ enum class Layer { controller, kueue, admission, quota, scheduler, claim, device
 struct Remedy {
   enum class Action {
     stop_pod,          // `object`
+    await_pod,         // `object`, which is terminating
     tolerate,          // `taint`
     uncordon,          // `object`
     recut,             // `object`, to the stock MIG config `value`

@@ -73,7 +73,7 @@ Table node_rows_table(const Usage& usage, const Screen& screen) {
                           {"UNIT"},
                           {narrow ? "CAP" : "CAPACITY", true},
                           {narrow ? "ALLOC" : "ALLOCATABLE", true},
-                          {"IN USE", true},
+                          {narrow ? "USED" : "IN USE", true},
                           {"FREE", true},
                           {"", true},
                           {"STATUS"},
@@ -81,14 +81,19 @@ Table node_rows_table(const Usage& usage, const Screen& screen) {
                           {"UNIT MEMORY", true},
                           {"TAINTS"}}};
   for (const NodeUsage& node : usage.nodes) {
-    const Cell status(join(node.status, ", "), node.takes_pods ? Tone::caution : Tone::bad);
+    const Cell status(narrow && !node.status.empty() ? node.status.front() : join(node.status, ", "),
+                      node.takes_pods ? Tone::caution : Tone::bad);
     const std::string product = screen.wide ? node.product : "";
     const std::string taints = screen.wide ? join(taint_texts(node.taints), ",") : "";
     if (node.rows.empty())
       table.rows.push_back({node.name, "none", "-", "0", "0", "0", "0", "", status, product, "", taints});
     for (const UsageRow& row : node.rows) {
       const Tone tone = node.takes_pods && row.free > 0 ? Tone::good : Tone::plain;
-      table.rows.push_back({node.name, row.resource, unit_cell(row), std::to_string(row.capacity),
+      // Cut from the right, every name would read "nvidia.com…".
+      const std::string resource = narrow && row.resource.starts_with("nvidia.com/")
+                                       ? row.resource.substr(row.resource.find('/') + 1)
+                                       : row.resource;
+      table.rows.push_back({node.name, resource, unit_cell(row), std::to_string(row.capacity),
                             std::to_string(row.allocatable), count_cell(row.used), count_cell(row.free, tone),
                             Cell(usage_bar(row), tone), status, product,
                             screen.wide && row.unit.memory ? to_string(*row.unit.memory) : "", taints});
@@ -145,14 +150,12 @@ Table models_table(const Usage& usage, bool for_people) {
   const auto add = [&](const Cell& name, std::int64_t nodes, const CardTally& cards) {
     const std::string total = std::to_string(cards.total());
     const bool partial = for_people && cards.uncounted_nodes > 0;
-    table.rows.push_back({name, std::to_string(nodes),
-                          !partial             ? total
-                          : cards.total() == 0 ? "?"
-                                               : total + "+?",
-                          count_cell(cards.held), count_cell(cards.sliced), count_cell(cards.shared),
-                          count_cell(cards.free, Tone::good), count_cell(cards.stranded, Tone::bad),
+    table.rows.push_back({name, std::to_string(nodes), partial ? total + "+?" : total, count_cell(cards.held),
+                          count_cell(cards.sliced), count_cell(cards.shared), count_cell(cards.free, Tone::good),
+                          count_cell(cards.stranded, Tone::bad),
                           usage.cards.unknown > 0 || !for_people ? count_cell(cards.unknown) : Cell("")});
     if (!for_people) table.rows.back().push_back(count_cell(cards.uncounted_nodes));
+    if (partial && cards.total() == 0) std::fill(table.rows.back().begin() + 2, table.rows.back().end() - 1, Cell("?"));
   };
   for (const ModelUsage& model : usage.models)
     add(model.product.empty() ? "(not labelled)" : model.product, model.nodes, model.cards);
@@ -213,7 +216,9 @@ std::string largest_pod_text(const LargestPod& pod) {
   if (pod.kind != UnitKind::whole) text += fmt::format(" ({})", to_string(pod.kind));
   text += " on " + pod.node;
   if (pod.left.contains("cpu") && pod.left.contains("memory")) {
-    text += fmt::format(", with up to {} CPUs and {} GiB", format_amount("cpu", amount_of(pod.left, "cpu")),
+    text += fmt::format(", with up to {} CPUs and {} GiB",
+                        amount_of(pod.left, "cpu") < 1000 ? format_amount("cpu", amount_of(pod.left, "cpu"))
+                                                          : std::to_string(amount_of(pod.left, "cpu") / 1000),
                         amount_of(pod.left, "memory") >> 30);
   }
   return pod.taints.empty() ? text : text + ", if it tolerates " + join(taint_texts(pod.taints), ", ");

@@ -205,7 +205,11 @@ class Inquiry {
     const Miss* shut =
         nearest([](const Miss& miss) { return !miss.outside && miss.cordoned && miss.gpus_lacking == 0; });
     if (shut != nullptr)
-      block.message += fmt::format(". {} is cordoned, with a fault or a repartition under way", has_gpus_but(*shut));
+      block.message +=
+          fmt::format(". {} is cordoned and {}", has_gpus_but(*shut),
+                      shut->node->labels.contains(names::owner) || shut->node->labels.contains(names::videoflow_owner)
+                          ? "owned by a flow"
+                          : "has a GPU fault");
     return block;
   }
 

@@ -29,7 +29,8 @@ Resources held_by(const Pod& pod) {
   return held;
 }
 
-// For the first resource that is short: the smallest pod that covers it, or else the largest; and again.
+// For the first resource that is short: a pod that is leaving anyway, the smallest that covers it, or else the largest;
+// and again.
 std::optional<std::vector<const Pod*>> fewest_to_stop(const std::vector<const Pod*>& pods, const Resources& lacking,
                                                       const std::string& gpu) {
   std::vector<std::pair<const Pod*, Resources>> candidates;
@@ -41,8 +42,8 @@ std::optional<std::vector<const Pod*>> fewest_to_stop(const std::vector<const Po
     const std::string name = left.contains(gpu) ? gpu : left.begin()->first;
     const auto best = std::ranges::max_element(candidates, {}, [&](const auto& candidate) {
       const std::int64_t amount = amount_of(candidate.second, name);
-      return std::tuple(std::min(amount, left[name]), pods_that_fit(left, candidate.second) > 0,
-                        candidate.first->terminating, -amount_of(candidate.second, gpu), -amount,
+      return std::tuple(candidate.first->terminating && amount > 0, std::min(amount, left[name]),
+                        pods_that_fit(left, candidate.second) > 0, -amount_of(candidate.second, gpu), -amount,
                         candidate.first->created);
     });
     if (best == candidates.end() || amount_of(best->second, name) == 0) return std::nullopt;
@@ -95,7 +96,7 @@ std::int64_t count_of(const Steps& steps, Action action) { return std::ranges::c
 auto cost_of(const Steps& steps) {
   std::int64_t gpus = 0;
   for (const Remedy& step : steps) gpus += step.action == Action::stop_pod ? step.amount : 0;
-  return std::tuple(count_of(steps, Action::stop_pod), count_of(steps, Action::recut), steps.size(), gpus);
+  return std::tuple(count_of(steps, Action::stop_pod), count_of(steps, Action::recut), gpus, steps.size());
 }
 
 std::int64_t pods_placed(const Plan& plan) {
@@ -244,7 +245,7 @@ class Mender {
   }
 
   [[nodiscard]] Remedy stop_step(const Pod& pod, const Resources& lacking) const {
-    Remedy step{.action = Action::stop_pod, .object = {"Pod", pod.ns, pod.name}};
+    Remedy step{.action = pod.terminating ? Action::await_pod : Action::stop_pod, .object = {"Pod", pod.ns, pod.name}};
     std::vector<std::string> facts;
     for (const auto& [name, amount] : requests_of(pod.spec)) {
       if (is_gpu_resource(name)) step.amount += std::min<std::int64_t>(amount, 1 << 20);

@@ -183,7 +183,8 @@ Plan Scene::replan(const MigCatalog& catalog) const {
 
 void Scene::apply(const Remedy& step, const MigCatalog& catalog) {
   for (Demand& demand : demands) edit_pod(demand, step);
-  if (step.action == Remedy::Action::stop_pod) stop_pod(cluster, step.object);
+  if (step.action == Remedy::Action::stop_pod || step.action == Remedy::Action::await_pod)
+    stop_pod(cluster, step.object);
   const auto node = std::ranges::find(cluster.nodes, step.object.name, &Node::name);
   if (step.action == Remedy::Action::recut) recut(*node, step.value, catalog);
   if (step.action == Remedy::Action::uncordon) {

@@ -73,6 +73,7 @@ ObjectRef resolve(const Family& family, const WhyQuery& query) {
   }
   if (std::ranges::count(found, found.front().ns, &ObjectRef::ns) != std::ssize(found)) {
     std::vector<std::string> names;
+    names.reserve(found.size());
     for (const ObjectRef& ref : found) names.push_back(to_string(ref));
     throw bad_input({}, fmt::format("'{}' could be {}", query.name, abridged(names)), "Choose the namespace with -n.");
   }
