@@ -122,6 +122,11 @@ class Matcher {
                                      : fmt::format("It shows no load, but the data covers only {} of its life.",
                                                    percent(measured_.load_coverage)));
     }
+    for (const Holder& holder : workload_.holders) {
+      const auto is_its = [&](const Series* series) { return series->pod == holder.pod; };
+      if (std::ranges::any_of(workload_.series, is_its)) continue;
+      return decide(Action::unknown, "gaps", fmt::format("It showed no load, but its pod {} has no data.", holder.pod));
+    }
     advice_.backtest = backtest(measured_, Action::reclaim, 0, 0);
     return decide(Action::reclaim, "idle",
                   fmt::format("Idle: compute never reached 1% in {}.", format_age(measured_.observed)));

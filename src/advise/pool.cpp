@@ -66,6 +66,7 @@ class Packer {
     for (const Tenant& tenant : pool.tenants) {
       for (const Holder* holder : tenant.holders) held_[holder->machine] += holder->cards;
     }
+    for (const Machine* machine : pool.used_at_times) ++held_[machine];
   }
 
   Packing run() {

@@ -28,6 +28,7 @@ struct Pool {
   std::string name;
   std::vector<const Machine*> machines;  // by name
   std::vector<Tenant> tenants;
+  std::set<const Machine*> used_at_times;  // by workloads that come and go, and hold nothing now
 
   [[nodiscard]] std::int64_t cards_of(Action role) const;
   [[nodiscard]] bool has(Action role) const;

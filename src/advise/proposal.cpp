@@ -116,10 +116,11 @@ bool is_empty_today(const NodeChange& node) {
 
 // A node that holds nothing today could go without any of this, so it is not counted, and one that is put to use
 // offsets a node that goes.
-void leave_out_empty_nodes(Proposal& proposal) {
+void leave_out_empty_nodes(Proposal& proposal, const Pool& pool) {
   std::int64_t put_to_use = 0;
-  for (NodeChange& node : proposal.nodes) {
-    if (!is_empty_today(node)) continue;
+  for (std::size_t i = 0; i < proposal.nodes.size(); ++i) {
+    NodeChange& node = proposal.nodes[i];
+    if (!is_empty_today(node) || pool.used_at_times.contains(pool.machines[i])) continue;
     const auto is_used = [](const CardUse& card) { return card.state != CardState::free; };
     put_to_use += node.fate != Fate::removed && std::ranges::any_of(node.after, is_used) ? 1 : 0;
     if (node.fate != Fate::removed) continue;
@@ -272,7 +273,7 @@ Proposal propose(const Pool& pool, const Packing& packing, const Options& option
   }
   add_tenants(proposal, pool);
   proposal.cards_after = pool.cards_of(Action::keep) + proposal.cards_cut + proposal.cards_shared;
-  leave_out_empty_nodes(proposal);
+  leave_out_empty_nodes(proposal, pool);
   price_cards(proposal);
   proposal.moves = moves_of(pool, packing, proposal.nodes);
   return proposal;

@@ -73,6 +73,7 @@ void add_to_pools(std::map<PoolKey, Pool>& pools, const Workload& workload, cons
   if (const Machine* last = last_machine(workload, machines);
       workload.holders.empty() && measured.comes_and_goes && on_whole_cards && last != nullptr) {
     by_pool.emplace(pool_key(*last), tenant);
+    pools.at(pool_key(*last)).used_at_times.insert(last);
   }
   if (!by_pool.empty() && on_whole_cards) {
     by_pool.begin()->second.most_pods += std::max<std::int64_t>(measured.most_pods - std::ssize(workload.holders), 0);
@@ -136,6 +137,7 @@ class Reviewer {
   }
 
   void review_changes(const Options& options) {
+    review_backtests();
     const OperatorChange& change = advice_.operator_change;
     if (!change.mig_configs.empty() && change.strategy_before != "mixed") review_strategy(change);
     if (!change.entries_to_copy.empty()) {
@@ -158,6 +160,20 @@ class Reviewer {
   }
 
  private:
+  // A workload that outgrew every slice is no longer proposed, which would flatter the proposals' own backtests.
+  void review_backtests() {
+    std::vector<std::string> outgrown;
+    for (const WorkloadAdvice& w : advice_.workloads) {
+      if (w.action == Action::keep && w.backtest && w.backtest->overflows > 0)
+        outgrown.push_back(w.workload.ns + "/" + w.workload.name);
+    }
+    if (outgrown.empty()) return;
+    add("backtest-outgrown", Severity::note,
+        fmt::format("Half-way through the history, {} looked small enough to share and later outgrew that: {}.",
+                    counted(std::ssize(outgrown), "workload"), abridged(outgrown)),
+        "They keep their cards. The proposed ones may grow likewise; more --headroom allows for it.");
+  }
+
   void review_strategy(const OperatorChange& change) {
     std::string message = "Slices need the MIG strategy mixed, which is one setting for the whole cluster";
     message += change.strategy_before.empty() ? "." : fmt::format("; it is {} now.", change.strategy_before);

@@ -201,6 +201,8 @@ void Rehearsal::add_demand(const ObjectRef& workload, const Pod* like, GpuDemand
   Demand demand{.workload = workload, .replicas = replicas, .gpu = std::move(gpu), .pod = spec_without_gpus(like)};
   demand.workload.ns = like != nullptr ? like->ns : workload.ns;
   if (like != nullptr) demand.pod_labels = like->labels;
+  // Only the nodes are rehearsed; the change brings its own quota.
+  demand.pod_labels.erase(std::string(names::kueue_queue));
   if (confined) demand.pod.node_selector.emplace(rehearsal_label, "true");
   if (!demands_.empty()) {
     Demand& last = demands_.back();

@@ -60,15 +60,16 @@ class Lineage {
   [[nodiscard]] std::optional<ObjectRef> owner_by_name(const ObjectRef& pod, bool present) const {
     const NameParts one = parts_of(pod.name);
     const NameParts two = parts_of(one.stem);
-    const bool random = is_generated(one.last, 5, 5);
+    const bool ordinal = parse_integer(one.last).has_value();
+    const bool random = is_generated(one.last, 5, 5) || (!present && !ordinal);
     const std::tuple<const char*, const std::string&, bool> guesses[] = {
-        {"StatefulSet", one.stem, parse_integer(one.last).has_value()},
+        {"StatefulSet", one.stem, ordinal},
         {"ReplicaSet", one.stem, true},
-        {"Job", one.stem, random || !present},
-        {"DaemonSet", one.stem, random || !present},
+        {"Job", one.stem, random},
+        {"DaemonSet", one.stem, random},
         {"CronJob", two.stem, parse_integer(two.last).has_value()},
-        {"Deployment", two.stem, random || !present},
-        {"Rollout", two.stem, random || !present}};
+        {"Deployment", two.stem, random},
+        {"Rollout", two.stem, random}};
     for (const auto& [kind, name, plausible] : guesses) {
       if (const ObjectRef ref{kind, pod.ns, name}; plausible && known_.contains(ref)) return top_of(ref);
     }

@@ -55,8 +55,8 @@ Markup card_box(const CardUse& card, const advise::Proposal& proposal) {
     const int size = proposal.profile_sizes.at(slice->first);
     rest -= size * slice->second;
     for (int i = 0; i < slice->second; ++i) {
-      parts += html(R"(<i style="flex:{}" title="{}">{}</i>)", size, slice->first,
-                    size > 1 ? slice->first.substr(0, 2) : "");
+      parts +=
+          html(R"(<i style="flex:{}" title="{}">{}</i>)", size, slice->first, nominal_size(slice->first).value / 1024);
     }
   }
   if (!card.slices.empty() && rest > 0) parts += html(R"(<u style="flex:{}"></u>)", rest);
@@ -99,11 +99,12 @@ Markup cards_figure(const advise::Proposal& proposal) {
                  node.name, node.note, card_row(node.before, proposal),
                  goes ? html(R"(<span class="goes">node can go</span>)") : card_row(node.after, proposal));
   }
-  return html(R"(<table class="nodes"><thead><tr><th>Node</th><th>Before: {} held</th><th>After: {}</th></tr></thead>)"
-              R"(<tbody>{}</tbody></table><p class="legend"><span class="key kept"></span>keeps whole cards )"
-              R"(<span class="key changing"></span>is resized or idle <span class="key sliced"></span>MIG slices )"
-              R"(<span class="key shared"></span>time-sliced <span class="key free"></span>free</p>)",
-              proposal.cards_before, proposal.cards_after, rows);
+  return html(
+      R"(<table class="nodes"><thead><tr><th>Node</th><th>Before: {} held</th><th>After: {}</th></tr></thead>)"
+      R"(<tbody>{}</tbody></table><p class="legend"><span class="key kept"></span>keeps whole cards )"
+      R"(<span class="key changing"></span>is resized or idle <span class="key sliced"></span>MIG slices, in GB )"
+      R"(<span class="key shared"></span>time-sliced <span class="key free"></span>free</p>)",
+      proposal.cards_before, proposal.cards_after, rows);
 }
 
 }  // namespace gpupool::report

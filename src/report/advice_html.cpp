@@ -45,8 +45,8 @@ Markup steps_html(const std::vector<advise::Step>& steps) {
 Markup proposal_html(const advise::Proposal& proposal, const advise::Advice& advice) {
   Markup isolation;
   for (const advise::Isolation& entry : proposal.isolation) {
-    isolation +=
-        html("<p><b>{}.</b> Isolated: {} Not isolated: {}</p>", entry.method, entry.isolated, entry.not_isolated);
+    isolation += html("<p><b>{} isolates:</b> {}<br><b>It does not isolate:</b> {}</p>", entry.method, entry.isolated,
+                      entry.not_isolated);
   }
   Markup risks;
   for (const std::string& risk : proposal.risks) risks += html("<li>{}</li>", risk);

@@ -1,0 +1,123 @@
+#include "render/change.hpp"
+
+#include <nlohmann/json.hpp>
+
+#include "advised.hpp"
+#include "model/names.hpp"
+#include "report/advice.hpp"
+
+namespace gpupool::advise {
+namespace {
+
+using ::testing::HasSubstr;
+using ::testing::Not;
+
+Scenario two_small_pods(const std::string& kind = "Deployment") {
+  return scenario_of({.name = "a", .cards = 2}, {{.name = "w", .kind = kind, .replicas = 2}});
+}
+
+nlohmann::json parsed_yaml(const std::string& text) {
+  return nlohmann::json::parse(doc::to_json(doc::parse(text, "file").root()).dump());
+}
+
+nlohmann::json written(const Scenario& scenario, const std::string& path) {
+  return parsed_yaml(render::change_files(advised(scenario)).at(path));
+}
+
+TEST(Change, IsTheSameWheneverTheProposalsAre) {
+  Scenario later = scenario_of({.name = "a", .cards = 2}, {{.name = "w", .memory = level(4100), .replicas = 2}});
+  later.history.window.end += std::chrono::minutes(5);
+  EXPECT_EQ(render::change_files(advised(two_small_pods())), render::change_files(advised(later)));
+  EXPECT_EQ(report::change_guide(advised(two_small_pods())), report::change_guide(advised(later)));
+}
+
+TEST(Change, KeepsWhatOtherNodesMigLabelsMeanOrSaysItCannot) {
+  Scenario scenario = two_small_pods();
+  scenario.add_pool({.name = "b", .nodes = 2, .cards = 1});
+  scenario.cluster.nodes[1].labels.emplace(names::mig_config, "all-3g.40gb");
+  scenario.cluster.nodes[2].labels.emplace(names::mig_config, "ours");
+  const auto config = parsed_yaml(written(scenario, "operator/mig-config.yaml")["data"]["config.yaml"]);
+  EXPECT_EQ(config["mig-configs"]["all-3g.40gb"],
+            R"([{"devices": "all", "mig-enabled": true, "mig-devices": {"3g.40gb": 2}}])"_json);
+  EXPECT_TRUE(config["mig-configs"].contains("all-disabled"));
+  EXPECT_THAT(advised(scenario).operator_change.entries_to_copy, ::testing::ElementsAre("nvidia.com/mig.config=ours"));
+  EXPECT_EQ(advised(scenario).proposals.at(0).risk, Risk::high);
+}
+
+TEST(Change, NamesTheNodesWhoseSlicesTheMixedStrategyWouldRename) {
+  Scenario scenario = two_small_pods();
+  scenario.add_pool({.name = "b", .product = "NVIDIA-A100-SXM4-80GB-MIG-1g.10gb", .card_mebibytes = 9728, .cards = 7});
+  EXPECT_THAT(advised(scenario).operator_change.nodes_disturbed, ::testing::ElementsAre("b-1"));
+  EXPECT_EQ(written(scenario, "operator/values.yaml")["mig"]["strategy"], "mixed");
+  EXPECT_EQ(written(scenario, "rollback/operator-values.yaml")["mig"]["strategy"], "single");
+}
+
+TEST(Change, CarriesTheTolerationThatCameWithTheOldLimit) {
+  Scenario scenario = two_small_pods();
+  scenario.cluster.nodes[0].taints = {{"nvidia.com/gpu", "present", "NoSchedule"}};
+  for (Pod& pod : scenario.pods())
+    pod.spec.tolerations = {{"nvidia.com/gpu", true, "", "NoSchedule"}, {"node.kubernetes.io/not-ready", true}};
+  EXPECT_EQ(written(scenario, "workloads/a/prod.deployment.w.yaml")["spec"]["template"]["spec"]["tolerations"],
+            R"([{"key": "nvidia.com/gpu", "operator": "Exists", "effect": "NoSchedule"}])"_json);
+}
+
+TEST(Change, ReplacesOnlyTheResourcesOfACustomKindsContainer) {
+  const auto operations = written(two_small_pods("Notebook"), "workloads/a/prod.notebook.w.resources.yaml");
+  EXPECT_EQ(operations[0], R"({"op": "test", "path": "/spec/template/spec/containers/0/name", "value": "main"})"_json);
+  EXPECT_EQ(operations[1]["value"]["requests"], R"({"cpu": "1", "memory": "4Gi", "nvidia.com/mig-1g.10gb": 1})"_json);
+}
+
+TEST(Change, GivesEveryKueueFlavorTheNewResource) {
+  Scenario scenario = two_small_pods();
+  for (Pod& pod : scenario.pods()) pod.labels.emplace(names::kueue_queue, "main");
+  scenario.cluster.budgets.local_queues = {{"prod", "main", "team"}};
+  scenario.cluster.budgets.cluster_queues = {
+      {.name = "team", .groups = {{{"nvidia.com/gpu"}, {{"spot"}, {"a100", {{"nvidia.com/gpu", 8}}}}}}}};
+  EXPECT_EQ(written(scenario, "kueue/team.yaml"), R"([
+    {"op": "add", "path": "/spec/resourceGroups/0/coveredResources/-", "value": "nvidia.com/mig-1g.10gb"},
+    {"op": "add", "path": "/spec/resourceGroups/0/flavors/0/resources/-", "value": {"name": "nvidia.com/mig-1g.10gb", "nominalQuota": 0}},
+    {"op": "add", "path": "/spec/resourceGroups/0/flavors/1/resources/-", "value": {"name": "nvidia.com/mig-1g.10gb", "nominalQuota": 2}}])"_json);
+}
+
+TEST(Change, PutsTheLabelsOnAKarpenterNodePoolToo) {
+  Scenario scenario = two_small_pods();
+  scenario.cluster.nodes[0].labels.emplace(names::karpenter_pool, "gpu");
+  const render::Files files = render::change_files(advised(scenario));
+  auto file = files.lower_bound("karpenter/");
+  EXPECT_EQ(parsed_yaml(file->second)["spec"]["template"]["metadata"]["labels"]["nvidia.com/mig.config"],
+            parsed_yaml(files.at("nodes/gpu.yaml"))["metadata"]["labels"]["nvidia.com/mig.config"]);
+  EXPECT_EQ(parsed_yaml((++file)->second)["spec"]["capacity"]["nvidia.com/mig-1g.10gb"], "7");
+}
+
+TEST(Names, StayTextInEveryOutput) {
+  const std::string name = "=../<script>$(x)`y`|\x1b[2J\"'";
+  const Advice advice = advised(scenario_of({.name = name, .cards = 2}, {{.ns = name, .name = name, .replicas = 2}}));
+  ASSERT_EQ(advice.cards_freed(), 1);
+  EXPECT_THAT(report::advice_html(advice), Not(HasSubstr("<script")));
+  EXPECT_THAT(report::advice_text(advice, {.wide = true}), Not(HasSubstr("\x1b")));
+  EXPECT_THAT(report::advice_csv(advice), HasSubstr("\n\"'=../"));
+  EXPECT_THAT(advice.proposals[0].steps[1].commands[0], ::testing::StartsWith("kubectl cordon '=../<script>$(x)"));
+  for (const auto& [path, text] : render::change_files(advice)) {
+    EXPECT_THAT(path, ::testing::MatchesRegex("([a-z0-9-]+/)*[a-z0-9][a-z0-9.-]*"));
+    if (path.starts_with("nodes/")) {
+      EXPECT_EQ(parsed_yaml(text)["metadata"]["name"], name + "-1");
+    }
+  }
+}
+
+TEST(Reports, ShowOneResultAndCallTheDemoSynthetic) {
+  Options options;
+  add_demo_options(options);
+  const Advice advice = advised(demo_scenario(), options);
+  EXPECT_EQ(report::advice_json(advice)["monthlySavings"], 2 * 16 * 730 + 4 * 876);
+  for (const std::string& text :
+       {report::advice_text(advice, {}), report::advice_markdown(advice), report::advice_html(advice)}) {
+    EXPECT_THAT(text, HasSubstr("$26,864"));
+    EXPECT_THAT(text, HasSubstr("From 15 cards to 6"));
+    EXPECT_THAT(text, HasSubstr("Synthetic example"));
+  }
+  EXPECT_THAT(report::advice_csv(advice), HasSubstr(",inference,high,9,2,23360.00,$,synthetic\n"));
+}
+
+}  // namespace
+}  // namespace gpupool::advise
