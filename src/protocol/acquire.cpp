@@ -118,13 +118,16 @@ Step claim_node(const ObservedNode& node, const NodeLayout& layout, const Intent
   const auto entries = operator_entries(observed);
   if (const auto* step = std::get_if<Step>(&entries)) return *step;
   Claim claim{.flow = intent.flow, .token = intent.epoch, .nonce = intent.epoch};
-  if (node.claim) {
+  // A teardown that has seen `restored` may be taking that token out of the policy at this moment, so it is not reused.
+  if (node.claim && node.claim->phase != Phase::restored) {
     claim = *node.claim;
     claim.standing = standing_layout(node);
     claim.recheck = claim.touched && claim.standing.empty();
-    // Names that the manager has mounted already spare a resumed run the wait for new ones.
+    // Names that the manager has mounted already spare a resumed run the wait for new ones. But from elsewhere
+    // back to one of them is a change that a busy manager never notices.
+    const bool elsewhere = std::ranges::count(target_names(node), value_of(node.node.labels, names::mig_config)) == 0;
     const bool failed = value_of(node.node.labels, names::mig_config_state) == "failed";
-    if (claim.target != layout.cards || failed) claim.nonce = intent.epoch;
+    if (claim.target != layout.cards || failed || elsewhere) claim.nonce = intent.epoch;
   } else {
     const auto original = original_of(node.node, std::get<MigConfig>(entries));
     if (const auto* refusal = std::get_if<Refuse>(&original)) return *refusal;
@@ -146,7 +149,7 @@ Step next_cut_step(const ObservedNode& node, const Intent& intent, const Observa
   const auto entries = target_names(node);
   const auto relabel = [&]() -> Step {
     if (const auto holdup = awaiting_remount(observed, node.node.name)) return Wait{{*holdup}};
-    return set_geometry(node, Phase::cutting, entries[label == entries[0] ? 1 : 0], observed);
+    return set_geometry(node, Phase::cutting, next_name(entries, node.node), observed);
   };
   if (claim.phase == Phase::claimed) {
     const bool relabelled = !claim.touched && label != claim.original.config.value_or("") && label != all_disabled;

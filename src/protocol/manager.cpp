@@ -33,13 +33,19 @@ bool mount_was_fresh(const ObservedNode& node, const Observation& observed) {
 
 }  // namespace
 
-std::array<std::string, 2> target_names(const ObservedNode& claimed) {
-  return {entry_name(claimed.node.name, claimed.claim->nonce + "a"),
-          entry_name(claimed.node.name, claimed.claim->nonce + "b")};
+EntryNames target_names(const ObservedNode& claimed) {
+  const auto name = [&](const char* turn) { return entry_name(claimed.node.name, claimed.claim->nonce + turn); };
+  return {name("a"), name("b"), name("c")};
 }
 
-std::string revert_name(const ObservedNode& claimed) {
-  return entry_name(claimed.node.name, claimed.claim->token + "r");
+EntryNames revert_names(const ObservedNode& claimed) {
+  const auto name = [&](const char* turn) { return entry_name(claimed.node.name, claimed.claim->token + turn); };
+  return {name("r"), name("s"), claimed.claim->original.entry};
+}
+
+std::string next_name(const EntryNames& entries, const Node& node) {
+  const std::string_view label = value_of(node.labels, names::mig_config);
+  return label == entries[0] ? entries[1] : label == entries[1] ? entries[2] : entries[0];
 }
 
 bool has_manager(const Observation& observed, const Node& node) {
@@ -106,6 +112,7 @@ Step set_geometry(const ObservedNode& node, Phase phase, const std::string& entr
 
   const std::string_view state = value_of(node.node.labels, names::mig_config_state);
   const bool again = claim.phase == phase;
+  if (phase == Phase::reverting) claim.recheck = true;
   // A run ended after our last label, so the next one to end started from that label or this one.
   if (again && (state == "success" || state == "failed")) claim.recheck = false;
   claim.attempts = again ? claim.attempts + 1 : 1;

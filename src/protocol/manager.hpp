@@ -11,10 +11,14 @@ namespace gpupool::protocol {
 // Dealing with one node's MIG manager, which acts only when its label changes and does not say which label its state
 // is about.
 
-// Two names for the same entry, so that a retry is always a change.
-[[nodiscard]] std::array<std::string, 2> target_names(const ObservedNode& claimed);
-// Our second name for the operator's entry that the node goes back to.
-[[nodiscard]] std::string revert_name(const ObservedNode& claimed);
+// Names for one geometry, used in turn so that a retry is always a change. Two would not do: a state may be that of the
+// label before last, and a manager that finds that label back again does nothing.
+using EntryNames = std::array<std::string, 3>;
+[[nodiscard]] EntryNames target_names(const ObservedNode& claimed);
+// The last is the operator's own name for the geometry that the node goes back to.
+[[nodiscard]] EntryNames revert_names(const ObservedNode& claimed);
+// The first when the node's label is none of them.
+[[nodiscard]] std::string next_name(const EntryNames& entries, const Node& node);
 
 [[nodiscard]] bool has_manager(const Observation& observed, const Node& node);
 [[nodiscard]] std::string manager_id(const Observation& observed, const std::string& node);

@@ -24,6 +24,7 @@ void show_geometry(Node& node, const Geometry& geometry) {
 
 void let_the_operator_finish(Observation& observed) {
   const bool pointed = observed.policy && names_our_map(*observed.policy);
+  if (pointed && observed.daemon_set) observed.daemon_set->mounts = names::mig_config_map;
   for (auto& [name, node] : observed.nodes) {
     if (!node.claim) continue;
     if (pointed) observed.managers[name] = {.mounts = std::string(names::mig_config_map), .ready = true};

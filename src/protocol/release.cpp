@@ -78,23 +78,21 @@ Step revert_without_our_map(const ObservedNode& node, const Observation& observe
                 .patience = std::chrono::seconds(30)}}};
 }
 
-// First under our own name and then under the operator's. The first `success` may be that of a cut which was still
-// running, with the old allocatable not yet withdrawn; the second cannot be.
+// First under our own names and then under the operator's. The first `success` may be that of a cut which was still
+// running, with the old allocatable not yet withdrawn; the last cannot be.
 Step revert_through_our_map(const ObservedNode& node, const Observation& observed, const Witnessed& witnessed) {
   const Claim& claim = *node.claim;
   const std::string_view label = value_of(node.node.labels, names::mig_config);
   const std::string_view state = value_of(node.node.labels, names::mig_config_state);
-  const std::string ours = revert_name(node);
-  const auto relabel = [&] {
-    return set_geometry(node, Phase::reverting, label == ours ? claim.original.entry : ours, observed);
-  };
-  if (claim.phase == Phase::draining || (label != ours && label != claim.original.entry)) return relabel();
+  const EntryNames entries = revert_names(node);
+  const auto relabel = [&] { return set_geometry(node, Phase::reverting, next_name(entries, node.node), observed); };
+  if (claim.phase == Phase::draining || std::ranges::count(entries, label) == 0) return relabel();
   if (state == "failed") {
-    // Under our own name, it may be the cut that failed.
-    const auto holdup = after_failure(node, observed, label == ours ? Witnessed{} : witnessed);
+    // Our own names may not have reached the manager's mount, but the operator's has, so that is the one to judge by.
+    const auto holdup = label == claim.original.entry ? after_failure(node, observed, witnessed) : std::nullopt;
     return holdup ? Wait{{*holdup}} : relabel();
   }
-  if (state == "success" && label == ours) return relabel();
+  if (state == "success" && (label != claim.original.entry || claim.recheck)) return relabel();
   return Wait{{awaiting_geometry(node.node, claim.original.geometry, observed)}};
 }
 
@@ -111,14 +109,14 @@ Step next_revert_step(const ObservedNode& node, const Intent& intent, const Obse
   const std::string_view state = value_of(node.node.labels, names::mig_config_state);
   const bool ours = our_map_is_read(observed);
   if (state == "success" && value_of(node.node.labels, names::mig_config) == claim.original.entry &&
-      (claim.phase == Phase::reverting || !ours)) {
+      (!ours || (claim.phase == Phase::reverting && !claim.recheck))) {
     if (!paused_operands(node.node).empty()) return resume_operands(node, observed);
     if (back) return restore_labels(node, observed);
   }
   if (!ours) return revert_without_our_map(node, observed);
   // An earlier run gave up here, or died. A new label is the only way to make the manager try again.
   const bool inherited = claim.phase == Phase::reverting && !witnessed.held.contains(node.node.name);
-  if (inherited && state != "success") return start_draining(node, intent, observed);
+  if (inherited && !state.empty() && state != "success") return start_draining(node, intent, observed);
   return revert_through_our_map(node, observed, witnessed);
 }
 

@@ -35,7 +35,10 @@ std::variant<CarriedOver, Step> base_of_the_map(const Observation& observed) {
 MigConfig entries_of_claim(const ObservedNode& claimed, const MigConfig& base) {
   const Claim& claim = *claimed.claim;
   const auto original = base.find(claim.original.entry);
-  MigConfig entries{{revert_name(claimed), original == base.end() ? disabled_entry() : original->second}};
+  MigConfig entries;
+  for (const std::string& name : revert_names(claimed)) {
+    if (name != claim.original.entry) entries[name] = original == base.end() ? disabled_entry() : original->second;
+  }
   if (claim.target.empty()) return entries;
   for (const std::string& name : target_names(claimed)) entries[name] = entry_for(claim.target);
   return entries;

@@ -88,7 +88,11 @@ void preflight(const DeployPlan& deploy, const Arguments& arguments) {
     print_remarks(report::findings_text(plan.findings, {}));
     remark(fmt::format("warning: {}. Nothing says that this fits.", deploy.unobservable));
   }
-  if (plan.impossible) {
+  // Such a pod would not stay Pending: it would start, on a device smaller than it declared.
+  const bool too_large = std::ranges::any_of(plan.findings, [](const Finding& finding) {
+    return finding.code == "memory-too-large" && finding.severity == Severity::error;
+  });
+  if (plan.impossible || too_large) {
     throw Error(ErrorKind::refused, "impossible GPU request: nothing was changed",
                 "No state of this cluster could satisfy it as written; the findings say why.");
   }
