@@ -148,8 +148,7 @@ void check_workload(const InputObject& input) {
     if (containers.size() == found.spec()["initContainers"].items().size() ||
         !std::ranges::all_of(containers, is_map)) {
       throw bad_input(found.spec().where(),
-                      fmt::format("{} has no containers at {}", to_string(input.ref),
-                                  join(found.scope_path + found.rule.spec, ".")),
+                      fmt::format("{} has no containers at {}", to_string(input.ref), join(found.spec_path, ".")),
                       "Check the indentation, and that the file is not cut off. Give a whole manifest, not a patch.");
     }
     for (const doc::Value container : containers) {

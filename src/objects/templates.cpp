@@ -18,7 +18,8 @@ void add_template(std::vector<PodTemplate>& found, const TemplateRule& rule, doc
   found.push_back({.rule = rule,
                    .role = rule.role + (rule.role.empty() || name.empty() ? "" : "/") + name,
                    .scope = scope,
-                   .scope_path = scope_path});
+                   .scope_path = scope_path,
+                   .spec_path = scope_path + rule.spec});
 }
 
 std::optional<RollingUpdate> decode_rolling_update(const WorkloadKind& kind, doc::Value object, std::int64_t replicas,

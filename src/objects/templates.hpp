@@ -21,6 +21,7 @@ struct PodTemplate {
   std::string role;
   doc::Value scope;  // where the rule's paths start
   Path scope_path;   // from the object; a list's entry goes by its number
+  Path spec_path;    // likewise
   [[nodiscard]] doc::Value metadata() const { return follow(scope, rule.metadata); }
   [[nodiscard]] doc::Value spec() const { return follow(scope, rule.spec); }
   // Init containers included.
