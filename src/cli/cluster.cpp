@@ -43,10 +43,11 @@ const std::optional<kube::Client>& configured_client(const Arguments& arguments)
   return clients[arguments.given] = client;
 }
 
-Snapshot load_saved_cluster(const Arguments& arguments, objects::SnapshotWriter* writer) {
+Snapshot load_saved_cluster(const Arguments& arguments, Reading reading, objects::SnapshotWriter* writer) {
   objects::SnapshotSources sources{.paths = arguments.all("snapshot"),
                                    .assume_idle = arguments.has("assume-idle"),
-                                   .kind_files = arguments.all("workload-kinds")};
+                                   .kind_files = arguments.all("workload-kinds"),
+                                   .usage_only = reading == Reading::usage};
   if (writer != nullptr) {
     sources.on_object = [=](const objects::Object& object) {
       writer->add(object.api_version, object.kind, object.value);
@@ -108,7 +109,7 @@ kube::Client connect(const Arguments& arguments) {
 }
 
 Snapshot load_cluster(const Arguments& arguments, Reading reading, objects::SnapshotWriter* writer) {
-  if (is_offline(arguments)) return load_saved_cluster(arguments, writer);
+  if (is_offline(arguments)) return load_saved_cluster(arguments, reading, writer);
   if (arguments.has("assume-idle")) remark("note: --assume-idle is for --snapshot; a live cluster's pods are read");
   const kube::Client client = connect(arguments);
   ProgressLine line;
