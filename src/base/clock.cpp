@@ -26,6 +26,7 @@ int number_at(std::string_view text, std::size_t start, std::size_t length) {
 std::optional<std::chrono::minutes> utc_offset(std::string_view zone) {
   if (zone == "Z") return std::chrono::minutes(0);
   if (!has_shape(zone, "+00:00") && !has_shape(zone, "-00:00")) return std::nullopt;
+  if (number_at(zone, 1, 2) > 23 || number_at(zone, 4, 2) > 59) return std::nullopt;
   return std::chrono::minutes((zone[0] == '-' ? -1 : 1) * (number_at(zone, 1, 2) * 60 + number_at(zone, 4, 2)));
 }
 

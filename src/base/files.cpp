@@ -50,6 +50,7 @@ void write_file(const std::string& path, std::string_view bytes) {
   std::error_code reported_by_fopen;
   std::filesystem::create_directories(std::filesystem::path(path).parent_path(), reported_by_fopen);
   const std::string draft = fmt::format("{}.{}.tmp", path, getpid());
+  std::remove(draft.c_str());  // left by a run that was killed; in a container every run has the same number
   const File file(std::fopen(draft.c_str(), "wbx"));
   const bool written = file && (bytes.empty() || std::fwrite(bytes.data(), bytes.size(), 1, file.get()) == 1) &&
                        std::fflush(file.get()) == 0 && std::rename(draft.c_str(), path.c_str()) == 0;

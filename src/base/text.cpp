@@ -6,6 +6,8 @@
 #include <charconv>
 #include <numeric>
 
+#include "base/utf8.hpp"
+
 namespace gpupool {
 namespace {
 
@@ -28,15 +30,12 @@ std::size_t edit_distance(std::string_view a, std::string_view b) {
 
 // The bytes of the harmless character that starts `text`, or 0.
 std::size_t printable_length(std::string_view text) {
-  const auto byte = [&](std::size_t i) { return i < text.size() ? static_cast<unsigned char>(text[i]) : 0; };
-  if (byte(0) < 0x80) return byte(0) == '\n' || (byte(0) >= 0x20 && byte(0) != 0x7f) ? 1 : 0;
-  const bool c1_control = byte(0) == 0xc2 && byte(1) < 0xa0;
-  if (byte(0) < 0xc2 || byte(0) > 0xf4 || c1_control) return 0;
-  const std::size_t length = byte(0) < 0xe0 ? 2 : byte(0) < 0xf0 ? 3 : 4;
-  for (std::size_t i = 1; i < length; ++i) {
-    if ((byte(i) & 0xc0) != 0x80) return 0;
-  }
-  return length;
+  const auto character = first_character(text);
+  if (!character) return 0;
+  const char32_t code = character->code;
+  const bool control = (code < 0x20 && code != '\n') || (code >= 0x7f && code < 0xa0);
+  const bool reorders_line = (code >= 0x2028 && code <= 0x202e) || (code >= 0x2066 && code <= 0x2069);
+  return control || reorders_line ? 0 : character->bytes;
 }
 
 }  // namespace
@@ -104,7 +103,9 @@ std::string suggestion(std::string_view typed, const std::vector<std::string>& k
   for (const std::string& name : known) {
     std::size_t distance = edit_distance(lower, lower_case(name));
     if (lower.size() >= 4 && lower_case(name).starts_with(lower)) distance = std::min<std::size_t>(distance, 2);
-    if (distance < least) {
+    // Two edits turn any two letters into any other two.
+    const std::size_t dashes = std::min(name.find_first_not_of('-'), name.size());
+    if (distance < least && distance + dashes < std::max(name.size(), typed.size())) {
       least = distance;
       nearest = &name;
     }

@@ -13,6 +13,22 @@
 #include "base/text.hpp"
 
 namespace gpupool::cli {
+namespace {
+
+report::Screen screen_of(int stream, const Arguments& arguments) {
+  report::Screen screen{.colour = arguments.text("color") == "always",
+                        .wide = arguments.text("output") == "wide",
+                        .headers = !arguments.has("no-headers")};
+  if (isatty(stream) == 0) return screen;
+  const bool takes_colour =
+      environment_variable("NO_COLOR").value_or("").empty() && environment_variable("TERM") != "dumb";
+  screen.colour = screen.colour || (takes_colour && arguments.text("color") != "never");
+  winsize size{};
+  if (ioctl(stream, TIOCGWINSZ, &size) == 0) screen.width = size.ws_col;
+  return screen;
+}
+
+}  // namespace
 
 void print(std::string_view text) {
   if (text.empty() || (std::fwrite(text.data(), text.size(), 1, stdout) == 1 && std::fflush(stdout) == 0)) return;
@@ -28,14 +44,9 @@ void print_remarks(std::string_view text) {
   if (!text.empty()) std::fwrite(text.data(), 1, text.size(), stderr);
 }
 
-report::Screen screen_for(const Arguments& arguments) {
-  report::Screen screen{.wide = arguments.text("output") == "wide"};
-  if (isatty(STDOUT_FILENO) == 0) return screen;
-  screen.colour = environment_variable("NO_COLOR").value_or("").empty() && environment_variable("TERM") != "dumb";
-  winsize size{};
-  if (ioctl(STDOUT_FILENO, TIOCGWINSZ, &size) == 0) screen.width = size.ws_col;
-  return screen;
-}
+report::Screen screen_for(const Arguments& arguments) { return screen_of(STDOUT_FILENO, arguments); }
+
+report::Screen remark_screen(const Arguments& arguments) { return screen_of(STDERR_FILENO, arguments); }
 
 Flags output_flags(const std::vector<std::string>& more) {
   std::vector<std::string> formats{"table", "wide", "json", "yaml"};
@@ -45,7 +56,13 @@ Flags output_flags(const std::vector<std::string>& more) {
            .value = "FORMAT",
            .letter = 'o',
            .fallback = "table",
-           .choices = formats}};
+           .choices = formats},
+          {.name = "color",
+           .help = "When to use colour",
+           .value = "WHEN",
+           .fallback = "auto",
+           .choices = {"auto", "always", "never"}},
+          {.name = "no-headers", .help = "Leave out the titles of a table's columns"}};
 }
 
 bool wants_document(const Arguments& arguments) {

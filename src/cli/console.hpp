@@ -19,8 +19,10 @@ void print_remarks(std::string_view text);
 
 // Standard output's width and colour, and whether -o is wide.
 [[nodiscard]] report::Screen screen_for(const Arguments& arguments);
+// The same for standard error.
+[[nodiscard]] report::Screen remark_screen(const Arguments& arguments);
 
-// -o with table, wide, json, yaml and `more`.
+// -o with table, wide, json, yaml and `more`; --color and --no-headers.
 [[nodiscard]] Flags output_flags(const std::vector<std::string>& more = {});
 // Whether -o is json or yaml.
 [[nodiscard]] bool wants_document(const Arguments& arguments);

@@ -9,62 +9,14 @@
 
 #include "base/error.hpp"
 #include "base/text.hpp"
+#include "cli/help.hpp"
 
 namespace gpupool::cli {
 namespace {
 
-std::string overview(const std::vector<Command>& commands, const std::string& program) {
-  std::string text = fmt::format(
-      "Shows who holds which GPU, says whether workloads will fit, and shares cards safely.\n\n"
-      "Usage: {} COMMAND [FLAGS]\n\nCommands:\n",
-      program);
-  for (const Command& command : commands) text += fmt::format("  {:<12}{}\n", command.name, command.summary);
-  return text + fmt::format(
-                    "\nExamples:\n  {0} usage --demo\n  {0} plan -f workloads.yaml --gpu-mode mix\n\n"
-                    "'{0} COMMAND --help' gives a command's flags.\n",
-                    program);
-}
-
-std::string command_help(const Command& command, const std::string& program) {
-  std::string text = command.summary + ".\n";
-  if (!command.description.empty()) text += "\n" + command.description + "\n";
-  text += "\n" + std::string(trim(fmt::format("Usage: {} {} [FLAGS] {}", program, command.name, command.operands)));
-  text += "\n\nFlags:\n";
-  for (const Flag& flag : command.flags) {
-    const std::string letter = flag.letter != 0 ? fmt::format("-{},", flag.letter) : "";
-    text += fmt::format("  {:<4}{:<31} {}", letter, "--" + flag.name + " " + flag.value, flag.help);
-    if (!flag.choices.empty()) text += ": " + join(flag.choices, ", ");
-    if (!flag.fallback.empty()) text += " (default " + flag.fallback + ")";
-    text += flag.repeatable ? " (repeatable)\n" : "\n";
-  }
-  text += fmt::format("  {:<36}Show this help\n\nExamples:\n", "-h, --help");
-  for (const std::string& example : command.examples) text += fmt::format("  {} {}\n", program, example);
-  return text;
-}
-
-const Flag* flag_spelled(const Flags& flags, std::string_view word) {
-  const auto found = std::ranges::find_if(flags, [&](const Flag& flag) {
-    return word == "--" + flag.name || (flag.letter != 0 && word == std::string{'-', flag.letter});
-  });
-  return found == flags.end() ? nullptr : &*found;
-}
-
 bool takes_value(const Flags& flags, std::string_view word) {
   const Flag* flag = flag_spelled(flags, word);
   return flag != nullptr && !flag->value.empty();
-}
-
-// kubectl allows flags before the command, so its name is the first word that is neither a flag nor a flag's value.
-std::optional<std::string> take_command_name(const std::vector<Command>& commands, std::vector<std::string>& words) {
-  for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
-    if (!words[i].starts_with('-')) {
-      std::string name = words[i];
-      words.erase(words.begin() + static_cast<std::ptrdiff_t>(i));
-      return name;
-    }
-    if (std::ranges::any_of(commands, [&](const Command& c) { return takes_value(c.flags, words[i]); })) ++i;
-  }
-  return std::nullopt;
 }
 
 const Command& command_named(const std::vector<Command>& commands, const std::string& name,
@@ -99,8 +51,25 @@ Error unknown_flag(const Command& command, const std::string& word, const std::s
   std::vector<std::string> names{"--help"};
   for (const Flag& flag : command.flags) names.push_back("--" + flag.name);
   const std::string typed = word.substr(0, word.find('='));
+  std::string hint = suggestion(typed, names);
+  if (contains(command.operands, "-- ")) hint += " The flags of a command to run go after '--'.";
   return bad_input({}, fmt::format("'{}' has no flag {}", command.name, typed),
-                   std::string(trim(suggestion(typed, names) + " " + see_help)));
+                   std::string(trim(hint + " " + see_help)));
+}
+
+// Checked before CLI11 sees them, which reads "-namespace" as "-n amespace" and takes a flag for another's value.
+void check_spelling(const Command& command, const std::vector<std::string>& words, const std::string& see_help) {
+  for (std::size_t i = 0; i < words.size(); ++i) {
+    const std::string name = words[i].substr(0, words[i].find('='));
+    if (name.starts_with('-') && flag_spelled(command.flags, "-" + name) != nullptr) {
+      throw unknown_flag(command, name, see_help);
+    }
+    if (!takes_value(command.flags, words[i])) continue;
+    if (++i == words.size() || flag_spelled(command.flags, words[i].substr(0, words[i].find('='))) != nullptr) {
+      throw bad_input({}, fmt::format("{} needs a value: {}", name, flag_spelled(command.flags, name)->value),
+                      see_help);
+    }
+  }
 }
 
 void check_choices(const Flag& flag, const std::vector<std::string>& values) {
@@ -151,8 +120,27 @@ Arguments parse_flags(const Command& command, const std::vector<std::string>& wo
 
 }  // namespace
 
+const Flag* flag_spelled(const Flags& flags, std::string_view word) {
+  const auto found = std::ranges::find_if(flags, [&](const Flag& flag) {
+    return word == "--" + flag.name || (flag.letter != 0 && word == std::string{'-', flag.letter});
+  });
+  return found == flags.end() ? nullptr : &*found;
+}
+
+std::optional<std::string> take_command_name(const std::vector<Command>& commands, std::vector<std::string>& words) {
+  for (std::size_t i = 0; i < words.size() && words[i] != "--"; ++i) {
+    if (!words[i].starts_with('-')) {
+      std::string name = words[i];
+      words.erase(words.begin() + static_cast<std::ptrdiff_t>(i));
+      return name;
+    }
+    if (std::ranges::any_of(commands, [&](const Command& c) { return takes_value(c.flags, words[i]); })) ++i;
+  }
+  return std::nullopt;
+}
+
 Invocation parse_command_line(const std::vector<Command>& commands, const std::string& program,
-                              std::vector<std::string> words) {
+                              std::vector<std::string> words, const report::Screen& screen) {
   if (words == std::vector<std::string>{"--version"}) words = {"version"};
   std::optional<std::string> name = take_command_name(commands, words);
   const bool help_command = name == "help";
@@ -161,12 +149,17 @@ Invocation parse_command_line(const std::vector<Command>& commands, const std::s
   const auto dashes = std::ranges::find(words, "--");
   const std::vector<std::string> flags(words.begin(), dashes);
   const bool wants_help = help_command || std::ranges::count(flags, "--help") + std::ranges::count(flags, "-h") > 0;
-  if (!name && (wants_help || words.empty())) return {.help = overview(commands, program)};
-  if (!name) throw bad_input({}, "no command given", fmt::format("'{} --help' lists the commands.", program));
+  if (!name && (wants_help || words.empty())) return {.help = overview_help(commands, program, screen)};
+  if (!name) {
+    const std::string hint = suggestion(words[0], {"--help", "--version"});
+    throw bad_input({}, "no command given",
+                    std::string(trim(fmt::format("{} '{} --help' lists the commands.", hint, program))));
+  }
   const Command& command = command_named(commands, *name, program);
-  if (wants_help) return {.help = command_help(command, program)};
+  if (wants_help) return {.help = command_help(command, program, screen)};
 
   const std::string see_help = fmt::format("See '{} {} --help'.", program, command.name);
+  check_spelling(command, flags, see_help);
   Arguments arguments = parse_flags(command, flags, see_help);
   if (dashes != words.end()) arguments.operands.insert(arguments.operands.end(), dashes + 1, words.end());
   if (command.operands.empty() && !arguments.operands.empty()) {

@@ -72,8 +72,7 @@ class Launch {
       kept.back().out = tap(worker, LaunchOptions::Stream::out);
       kept.back().err = tap(worker, LaunchOptions::Stream::err);
     }
-    platform::adopt_orphans();      // in case it is the keeper that gets killed
-    std::signal(SIGCHLD, SIG_DFL);  // if it came to us ignored, exit codes would be thrown away
+    platform::adopt_orphans();  // in case it is the keeper that gets killed
     forward_signals_to(orders_.writer, options.attached);
     sigset_t all;
     sigset_t before;

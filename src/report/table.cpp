@@ -2,16 +2,49 @@
 
 #include <algorithm>
 #include <array>
+#include <limits>
 #include <numeric>
 
 #include "base/text.hpp"
+#include "base/utf8.hpp"
 
 namespace gpupool::report {
 namespace {
 
-bool starts_character(char byte) { return (static_cast<unsigned char>(byte) & 0xc0) != 0x80; }
+// Terminal columns: none for a combining mark, two for East Asian scripts and emoji.
+int columns_of(char32_t code) {
+  using Range = std::pair<char32_t, char32_t>;
+  constexpr std::array<Range, 3> unseen{{{0x300, 0x36f}, {0x200b, 0x200f}, {0xfe00, 0xfe0f}}};
+  constexpr std::array<Range, 8> doubled{{{0x1100, 0x115f},
+                                          {0x2e80, 0xa4cf},
+                                          {0xac00, 0xd7a3},
+                                          {0xf900, 0xfaff},
+                                          {0xff00, 0xff60},
+                                          {0xffe0, 0xffe6},
+                                          {0x1f300, 0x1faff},
+                                          {0x20000, 0x3fffd}}};
+  if (code < unseen[0].first) return 1;
+  const auto holds = [&](const Range& range) { return code >= range.first && code <= range.second; };
+  return std::ranges::any_of(unseen, holds) ? 0 : std::ranges::any_of(doubled, holds) ? 2 : 1;
+}
 
-int width_of(std::string_view text) { return static_cast<int>(std::ranges::count_if(text, starts_character)); }
+struct Extent {
+  std::size_t bytes = 0;
+  int width = 0;
+};
+
+// The longest start of `text` that is at most `width` columns wide.
+Extent start_within(std::string_view text, int width) {
+  Extent start;
+  while (start.bytes < text.size()) {
+    const Character next = first_character(text.substr(start.bytes)).value_or(Character{'?', 1});
+    if (columns_of(next.code) > width - start.width) break;
+    start = {start.bytes + next.bytes, start.width + columns_of(next.code)};
+  }
+  return start;
+}
+
+int width_of(std::string_view text) { return start_within(text, std::numeric_limits<int>::max()).width; }
 
 std::string one_line(std::string_view text) {
   std::string line = printable(text);
@@ -19,13 +52,15 @@ std::string one_line(std::string_view text) {
   return line;
 }
 
+// Names differ at their ends (gpu-node-07), so a name loses its middle; a phrase or a title loses its end.
 std::string shortened(const std::string& text, int width) {
-  if (width_of(text) <= width) return text;
-  std::size_t end = 0;
-  for (int kept = 0; end < text.size(); ++end) {
-    if (starts_character(text[end]) && ++kept == width) break;
-  }
-  return text.substr(0, end) + "…";
+  const int whole = width_of(text);
+  if (whole <= width) return text;
+  const bool is_name = !contains(text, " ") && text.find_first_of("-/.") != std::string::npos;
+  const int tail = is_name ? width / 2 : 0;
+  std::string end = text.substr(start_within(text, whole - tail).bytes);
+  if (width_of(end) > tail) end.clear();
+  return text.substr(0, start_within(text, width - 1 - width_of(end)).bytes) + "…" + end;
 }
 
 std::vector<Cell> heading(const Table& table) {
@@ -36,22 +71,29 @@ std::vector<Cell> heading(const Table& table) {
 }
 
 std::vector<int> column_widths(const Table& table, const Screen& screen) {
-  constexpr int narrowest = 6;
-  std::vector<int> widths;
-  widths.reserve(table.columns.size());
-  for (const Column& column : table.columns) widths.push_back(width_of(column.title));
+  std::vector<int> contents(table.columns.size());
   for (const auto& row : table.rows) {
-    for (std::size_t i = 0; i < row.size(); ++i) widths.at(i) = std::max(widths[i], width_of(one_line(row[i].text)));
+    for (std::size_t i = 0; i < row.size(); ++i)
+      contents.at(i) = std::max(contents[i], width_of(one_line(row[i].text)));
   }
+  std::vector<int> widths = contents;
+  for (std::size_t i = 0; i < widths.size(); ++i) widths[i] = std::max(widths[i], width_of(table.columns[i].title));
   if (screen.width == 0 || screen.wide) return widths;
+
   const int gaps = 2 * (static_cast<int>(widths.size()) - 1);
-  for (int excess = std::accumulate(widths.begin(), widths.end(), gaps) - screen.width; excess > 0; --excess) {
-    int* widest = nullptr;
-    for (std::size_t i = 0; i < widths.size(); ++i) {
-      if (!table.columns[i].numeric && widths[i] >= (widest != nullptr ? *widest : narrowest + 1)) widest = &widths[i];
+  int excess = std::accumulate(widths.begin(), widths.end(), gaps) - screen.width;
+  // Long text gives way first, then the titles over numbers, then short text. A number never does.
+  constexpr int untouched = std::numeric_limits<int>::max();
+  for (const auto& [least_text, least_title] : {std::pair(16, untouched), {8, 6}, {3, 3}}) {
+    for (; excess > 0; --excess) {
+      int* widest = nullptr;
+      for (std::size_t i = 0; i < widths.size(); ++i) {
+        const int least = table.columns[i].numeric ? std::max(contents[i], least_title) : least_text;
+        if (widths[i] > least && (widest == nullptr || widths[i] >= *widest)) widest = &widths[i];
+      }
+      if (widest == nullptr) break;
+      --*widest;
     }
-    if (widest == nullptr) break;
-    --*widest;
   }
   return widths;
 }
@@ -127,7 +169,7 @@ std::string Table::text(const Screen& screen) const {
     line.erase(line.find_last_not_of(' ') + 1);
     return line + "\n";
   };
-  std::string lines = line_of(heading(*this));
+  std::string lines = screen.headers ? line_of(heading(*this)) : "";
   for (const auto& row : rows) lines += line_of(row);
   return lines;
 }

@@ -11,6 +11,7 @@ struct Screen {
   int width = 0;  // 0: no limit
   bool colour = false;
   bool wide = false;  // -o wide
+  bool headers = true;
 };
 
 enum class Tone { plain, strong, faint, good, caution, bad };

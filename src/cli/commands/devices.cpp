@@ -18,7 +18,7 @@ int show_local_devices(const Arguments& arguments) {
     print_document(report::properties_json(visible), arguments);
   } else {
     print(report::properties_text(visible));
-    print_remarks(report::findings_text(visible.findings, {}));
+    print_remarks(report::findings_text(visible.findings, remark_screen(arguments)));
   }
   return 0;
 }

@@ -31,7 +31,7 @@ int check_own_grant(const Arguments& arguments) {
     print_document(report::grant_check_json(check), arguments);
   } else {
     if (command.empty()) print(report::grant_check_text(check, screen_for(arguments)));
-    print_remarks(report::findings_text(check.findings, {}));
+    print_remarks(report::findings_text(check.findings, remark_screen(arguments)));
   }
   if (check.is_fatal()) {
     return static_cast<int>(check.verdict == local::GrantCheck::Verdict::unknown ? ErrorKind::environment

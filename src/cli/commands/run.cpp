@@ -45,7 +45,9 @@ std::vector<local::Worker> workers_to_run(const Arguments& arguments) {
       throw bad_input({}, fmt::format("--{} is for a single command", flag), "In a flow, set each component's 'gpu'.");
     }
   }
-  const objects::Workloads workloads = load_workloads(arguments);
+  Arguments files = arguments;
+  files.given["namespace"] = {"default"};  // so that no kubeconfig is read
+  const objects::Workloads workloads = load_workloads(files);
   const auto manifest = std::ranges::find(workloads.demands, false, &Demand::from_flow);
   if (manifest != workloads.demands.end() || workloads.flows.empty()) {
     throw bad_input(manifest != workloads.demands.end() ? manifest->where : Location{workloads.streams.at(0).name},
@@ -92,7 +94,7 @@ int run_on_this_host(const Arguments& arguments) {
     print_document(report::allocation_json(allocation), arguments);
   } else {
     if (dry_run && !allocation.refusal) print(report::allocation_text(allocation, screen_for(arguments)));
-    print_remarks(report::findings_text(allocation.findings, {}));
+    print_remarks(report::findings_text(allocation.findings, remark_screen(arguments)));
   }
   if (const auto& refusal = allocation.refusal) {
     throw Error(refusal->proven ? ErrorKind::refused : ErrorKind::environment,

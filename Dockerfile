@@ -1,0 +1,16 @@
+FROM debian:12-slim AS build
+RUN apt-get update && apt-get install -y --no-install-recommends make
+WORKDIR /src
+COPY scripts/install-packages.sh scripts/
+COPY scripts/packages scripts/packages
+RUN scripts/install-packages.sh build
+COPY . .
+RUN make && cmake --install build --prefix /out --strip && cmake --install build --prefix /out --component bundled
+
+FROM debian:12-slim
+RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates libcurl4 && rm -rf /var/lib/apt/lists/*
+COPY --from=build /out /usr/local
+# Has NVIDIA's container runtime mount libcuda and NVML. Which devices it mounts is left to the device plugin.
+ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+USER 65532:65532
+ENTRYPOINT ["gpupool"]
