@@ -204,6 +204,12 @@ class YamlReader {
     if (is_table_heading(text.substr(0, text.find('\n')))) {
       return bad_input(tree_.place(1), "is a table, not YAML or JSON", "Save it again with `-o yaml` or `-o json`.");
     }
+    if (text.starts_with("```")) {
+      return bad_input(tree_.place(1), "starts with a Markdown fence", "Remove the lines of backticks.");
+    }
+    if (contains(text, ":\xC2\xA0") || contains(text, "\n\xC2\xA0")) {
+      remedy = "The file holds no-break spaces, as text copied from a web page does. Replace them with spaces.";
+    }
     if (const int action = template_line(tree_.source); action > 0 && std::abs(action - at_line) <= 2) {
       return bad_input(tree_.place(action), "is an unrendered Helm template: it still holds {{ ... }}",
                        "Render it first: helm template CHART | gpupool plan -f -");

@@ -120,7 +120,7 @@ Pod decode_pod_around(doc::Value pod, PodSpec spec) {
   Pod decoded{.ns = metadata["namespace"].text("default"),
               .name = required_name(pod, "Pod"),
               .annotations = decode_kept_annotations(metadata),
-              .created = parse_time(metadata["creationTimestamp"].view()),
+              .created = decode_time(metadata["creationTimestamp"]),
               .terminating = static_cast<bool>(metadata["deletionTimestamp"]),
               .spec = std::move(spec)};
   decoded.controller = decode_controller(metadata, decoded.ns);

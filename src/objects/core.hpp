@@ -11,6 +11,8 @@ namespace gpupool::objects {
 
 // `resource` decides the unit, as in `Resources`.
 [[nodiscard]] std::int64_t decode_amount(std::string_view resource, doc::Value quantity);
+// RFC 3339, or as a YAML library writes it back: "2026-01-31 12:00:00+0000". Nothing for other text.
+[[nodiscard]] std::optional<Time> decode_time(doc::Value time);
 // GPU memory as people type it. Throws where the unit is in doubt.
 [[nodiscard]] Mebibytes decode_memory(doc::Value size);
 [[nodiscard]] Labels decode_labels(doc::Value map);

@@ -62,6 +62,12 @@ void visit_within(doc::Value value, const Object* list, Path path, const ObjectV
     throw bad_input(value.where(), "is not a Kubernetes object: it has no kind",
                     "Check that it is the right file and that it is whole. A Helm chart needs `helm template` first.");
   }
+  // Passed over as an unknown kind, a pod would leave its GPUs looking free.
+  const bool plainly_spelled = object.kind == "Pod" || object.kind == "Node" || contains(object.api_version, "/");
+  if (const auto shape = plainly_spelled ? std::string_view() : kind_by_shape(value); !shape.empty()) {
+    throw value["kind"].error(fmt::format("is '{:.60}', which Kubernetes does not have", object.kind),
+                              fmt::format("Did you mean '{}'?", shape));
+  }
   if (!is_list_kind(object.kind, value)) return visitor.object(object);
   visit_each(value["items"], object, object.path + Path{"items"}, visitor);
   if (visitor.list) visitor.list(object);

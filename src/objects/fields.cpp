@@ -107,6 +107,18 @@ Mebibytes decode_memory(doc::Value size) {
   throw size.error(fmt::format("is not a memory size: '{:.60}'", text), "Write it like 10Gi, 7.5Gi or 4096Mi.");
 }
 
+std::optional<Time> decode_time(doc::Value time) {
+  if (const auto exact = parse_time(time.view())) return exact;
+  constexpr std::size_t date_size = 10;
+  constexpr std::size_t clock_end = 19;
+  std::string text = time.text();
+  if (text.size() <= clock_end) return std::nullopt;
+  text[date_size] = 'T';
+  const std::size_t sign = text.find_first_of("+-", clock_end);
+  if (sign == text.size() - 5) text.insert(sign + 3, ":");
+  return parse_time(text);
+}
+
 Labels decode_labels(doc::Value map) {
   Labels labels;
   for (const doc::Member& label : map.members()) labels.emplace_hint(labels.end(), label.key, label.value.view());

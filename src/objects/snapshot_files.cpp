@@ -129,7 +129,7 @@ class SnapshotFiles {
       builder_.mark_refused(std::string(refusal.key), refusal.value.text());
     }
     if (const doc::Value taken_at = snapshot["takenAt"]) {
-      const auto time = parse_time(taken_at.view());
+      const auto time = decode_time(taken_at);
       if (!time) throw taken_at.error("is not a time", "Write it like 2026-01-31T12:00:00Z.");
       cluster.taken_at = std::min(*time, cluster.taken_at.value_or(*time));
     }

@@ -61,6 +61,9 @@ class DemandReader {
       if (!has_flow_) add_flow(input, flow_of_descriptor(object.value));
       return;
     }
+    if (group_of(object.api_version) == "videoflow.io") {
+      throw object.value["kind"].error("is not a kind of Videoflow's", "Did you mean 'Component'?");
+    }
     // `kubectl get all` lists a Deployment with its ReplicaSets and their pods, which are all one demand.
     const auto owner = decode_controller(object.value["metadata"], input.ref.ns);
     if (owner && *owner != input.ref && present_.contains(*owner)) return;

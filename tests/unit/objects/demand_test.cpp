@@ -172,6 +172,8 @@ TEST(Flows, NoKeyIsIgnored) {
   EXPECT_THAT(workload_refusal(flow_with("gpu: {count: 2, memoryGiB: 2}")), HasSubstr("asks for both"));
   EXPECT_THAT(workload_refusal(flow_with("gpu: {count: 0}")), HasSubstr("gpu: none"));
   EXPECT_THAT(workload_refusal(flow_with("descriptor: nowhere.yaml")), HasSubstr("f:6: "));
+  EXPECT_THAT(workload_refusal("{apiVersion: videoflow.io/v1, kind: component}"),
+              HasSubstr("Did you mean 'Component'?"));
   EXPECT_THAT(workload_refusal("{apiVersion: gpupool.dev/v2, kind: Flow}"), HasSubstr("Upgrade gpupool"));
 }
 

@@ -59,6 +59,8 @@ TEST(SnapshotFiles, WhatIsNoSnapshotIsRefused) {
       {"kind: Node\nmetadata: {name: a}\nstatus:\n  allocatable:", "f:4: is cut off"},
       {"kind: Node\nmetadata: {name: a}\nstatus: {capacity: {nvidia.com/gpu: 1e30}}\n", "too large"},
       {saved_pod_page("p", ""), "holds no nodes"},
+      {saved_nodes + R"({"kind": "pod", "spec": {"containers": []}})", "Did you mean 'Pod'?"},
+      {"```yaml\nkind: Node\n```\n", "Markdown fence"},
       {"{apiVersion: gpupool.dev/v1, kind: Snapshot, schemaVersion: 2}", "Upgrade gpupool"}};
   for (const auto& one : cases) {
     EXPECT_THAT(test::refusal_of([&] { return parse_snapshot(one.first, "f"); }), testing::HasSubstr(one.second));
@@ -71,6 +73,12 @@ TEST(SnapshotBuilder, SortsAndKeepsTheLaterOfTwo) {
   const Snapshot cluster = std::move(builder).finish();
   ASSERT_EQ(cluster.nodes.size(), 10U);
   for (int i = 0; i < 10; ++i) EXPECT_EQ(cluster.nodes[i], (Node{.name = std::to_string(i), .version = "4"}));
+}
+
+TEST(Times, ReadAsYamlLibrariesWriteThemBack) {
+  for (const std::string time : {"2026-01-31 12:00:00+00:00", "2026-01-31T13:00:00+0100"}) {
+    EXPECT_EQ(decode_time(doc::parse(time, "f").root()), parse_time("2026-01-31T12:00:00Z")) << time;
+  }
 }
 
 TEST(Pods, HoldTheLargerOfTheirInitPeakAndTheirSum) {
