@@ -124,6 +124,7 @@ class Launch {
   // Whether anything was.
   bool read_what_is_ready(int wait_ms) {
     std::vector<pollfd> waiting;
+    waiting.reserve(taps_.size() + 1);
     for (const Tap& each : taps_) waiting.push_back({each.pipe.number(), POLLIN, 0});
     waiting.push_back({events_.reader.number(), POLLIN, 0});
     if (poll(waiting.data(), waiting.size(), wait_ms) == 0) return false;

@@ -45,6 +45,7 @@ std::string mask_for(const Devices& devices) {
   // NVIDIA does not say what a list that mixes the two forms means.
   const bool by_index = std::ranges::any_of(devices, [](const Device& device) { return device.uuid.empty(); });
   std::vector<std::string> entries;
+  entries.reserve(devices.size());
   for (const Device& device : devices) entries.push_back(by_index ? std::to_string(device.index) : device.id());
   return join(entries, ",");
 }

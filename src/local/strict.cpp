@@ -161,6 +161,7 @@ Refusal shortage(const Offers& offers, const Wanted& wanted, std::int64_t headro
             .remedy = "Ask for fewer, declare memory in place of whole cards, or use --gpu-policy shared."};
   }
   std::vector<std::string> sizes;
+  sizes.reserve(wanted.shares.size());
   for (const std::int64_t share : wanted.shares) sizes.push_back(to_string(Mebibytes{share}));
   std::string reason = fmt::format("{} ({}) cannot be placed{}", counted(std::ssize(sizes), "sharer"),
                                    abridged(sizes, 8), cards > 0 ? " beside " + counted(cards, "whole GPU") : "");

@@ -130,6 +130,7 @@ std::string allocation_text(const local::Allocation& allocation, const Screen& s
   for (const local::Grant& grant : allocation.grants) {
     const local::Request& request = grant.request;
     std::vector<std::string> devices;
+    devices.reserve(grant.devices.size());
     for (const local::Device& device : grant.devices) devices.push_back(screen.wide ? device.id() : label_of(device));
     table.rows.push_back({request.worker, request.memory ? to_string(*request.memory) : counted(request.devices, "GPU"),
                           Cell(devices.empty() ? "none" : join(devices, ", "),

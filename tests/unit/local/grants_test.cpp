@@ -31,6 +31,7 @@ Request sharer(std::int64_t size_gib) {
 
 std::vector<std::string> masks_of(const Allocation& allocation) {
   std::vector<std::string> masks;
+  masks.reserve(allocation.grants.size());
   for (const Grant& grant : allocation.grants) masks.push_back(mask_for(grant.devices));
   return masks;
 }

@@ -85,7 +85,7 @@ TEST(LoadKernel, EachThreadStoresItsOwnChainOfMultiplyAdds) {
                      {"%ctaid.x", thread / 256},
                      {"%ntid.x", 256},
                      {"%tid.x", thread % 256}});
-      EXPECT_EQ(ptx.run(), (std::map<std::int64_t, float>{{4096 + 4 * thread, spun(thread, steps)}}));
+      EXPECT_EQ(ptx.run(), (std::map<std::int64_t, float>{{4096 + std::int64_t{4} * thread, spun(thread, steps)}}));
     }
   }
 }
