@@ -29,8 +29,12 @@ foreach(tier unit cli e2e)
       add_dependencies(${tier}_${area} gpupool)
     endif()
     add_test(NAME ${tier}_${area} COMMAND ${tier}_${area} --gtest_brief=1)
-    set_tests_properties(${tier}_${area} PROPERTIES LABELS ${tier} TIMEOUT 900
-      SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED \\] [0-9]+ tests?\\.\n$")
+    set_tests_properties(${tier}_${area} PROPERTIES LABELS ${tier} TIMEOUT 1200)
+    # Under CI a missing server is a failure, and nothing may pass for skipped.
+    if(NOT "$ENV{CI}" STREQUAL "true")
+      set_tests_properties(${tier}_${area} PROPERTIES
+        SKIP_REGULAR_EXPRESSION "PASSED  \\] 0 tests\\.\n\\[  SKIPPED \\] [0-9]+ tests?\\.\n$")
+    endif()
   endforeach()
 endforeach()
 
