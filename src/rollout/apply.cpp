@@ -39,7 +39,7 @@ void label_pod_templates(Json& object, const Manifest& manifest, const std::stri
   if (kind == nullptr) return;
   for (const objects::PodTemplate& found : objects::find_templates(*kind, manifest.object)) {
     if (!found.metadata() && contains(kind->group, ".")) continue;
-    objects::Path path(found.spec_path.begin(), found.spec_path.end() - std::ssize(found.rule.spec));
+    objects::Path path = found.scope_path;
     path.insert(path.end(), found.rule.metadata.begin(), found.rule.metadata.end());
     Json* at = &object;
     for (const std::string& step : path) at = at->is_array() ? &at->at(std::stoul(step)) : &(*at)[step];

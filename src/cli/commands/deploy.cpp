@@ -98,7 +98,7 @@ void preflight(const DeployPlan& deploy, const Arguments& arguments) {
   }
   if (!deploy.unobservable.empty() || plan.verdict == Verdict::fits) return;
   const Snapshot& cluster = deploy.planned.cluster;
-  if (plan.mode == GpuMode::dra && cluster.devices.slices.empty()) {
+  if (plan.mode == GpuMode::dra && cluster.devices.slices.empty() && !cluster.refused_kinds.contains("ResourceSlice")) {
     throw Error(ErrorKind::environment, "no DRA driver publishes GPU ResourceSlices: nothing was changed",
                 "Install the driver, or use another --gpu-mode.");
   }
