@@ -3,6 +3,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <iterator>
 
 #include "advise/match.hpp"
 #include "base/text.hpp"
@@ -21,7 +22,7 @@ std::optional<double> node_price(const Machine& machine, const Options& options,
     const char mark = amount && decimal_mark_of(amount->digits) == ',' ? ',' : '.';
     const bool plain = amount && (mark == ',' || !contains(amount->digits, ",")) &&
                        (amount->period.empty() || amount->period.starts_with('h'));
-    if (const auto value = plain ? amount_value(amount->digits, mark) : std::nullopt) return value;
+    if (const auto value = plain ? amount_value(amount->digits, mark) : std::nullopt) return *value * amount->scale;
     findings.push_back({.code = "bad-price",
                         .severity = Severity::warning,
                         .message = fmt::format("Node {} has {}: '{}', which is not an hourly price.", node.name,

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <functional>
 
 #include "advise/match.hpp"
 #include "advise/proposal.hpp"
@@ -149,7 +150,8 @@ class Reviewer {
     std::vector<std::string> unpriced;
     for (const Proposal& proposal : advice_.proposals) {
       for (const NodeChange& node : proposal.nodes) {
-        if (node.fate == NodeChange::Fate::removed && !node.hourly_price) unpriced.push_back(node.name);
+        const bool counts = node.fate == NodeChange::Fate::removed || !proposal.monthly_savings;
+        if (counts && !node.hourly_price) unpriced.push_back(node.name);
       }
     }
     if (!unpriced.empty() && (!options.prices.prices.empty() || advice_.monthly_savings())) {

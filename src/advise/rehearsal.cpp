@@ -1,4 +1,6 @@
 #include <algorithm>
+#include <functional>
+#include <tuple>
 
 #include "advise/pool.hpp"
 #include "advise/sizing.hpp"

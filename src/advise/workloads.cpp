@@ -2,6 +2,7 @@
 // the pods that are gone, and failing both a pod's name may tell.
 
 #include <algorithm>
+#include <functional>
 #include <set>
 #include <tuple>
 

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 #include <cctype>
+#include <cmath>
 #include <cstdlib>
 
 #include "base/text.hpp"
@@ -83,6 +84,16 @@ std::optional<Amount> parse_amount(std::string_view text) {
   Amount amount{.digits = join(groups, ""),
                 .currency = std::string(after.empty() ? before : after),
                 .period = lower_case(trim(whole.substr(std::min(slash + 1, whole.size()))))};
+  // A spreadsheet's scientific format: "1,09832E+03".
+  if (const auto e = amount.digits.find_first_of("eE"); e != std::string::npos) {
+    const std::string_view power = std::string_view(amount.digits).substr(e + 1);
+    const auto exponent = parse_integer(power.substr(power.starts_with('+') ? 1 : 0));
+    if (!exponent || *exponent < -6 || *exponent > 6) return std::nullopt;
+    amount.scale = std::pow(10.0, static_cast<double>(*exponent));
+    amount.digits.resize(e);
+    // A mantissa is never grouped, so its mark is the decimal one.
+    if (amount.digits.find_first_of(".,") != std::string::npos) amount.digits += "000";
+  }
   if (amount.digits.find_first_not_of("0123456789.,") != std::string::npos) return std::nullopt;
   return amount;
 }

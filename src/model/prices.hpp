@@ -36,6 +36,7 @@ struct Amount {
   std::string digits;  // with its marks, less blanks and apostrophes
   std::string currency;
   std::string period;  // what follows a slash, in lower case
+  double scale = 1;
 };
 [[nodiscard]] std::optional<Amount> parse_amount(std::string_view text);
 // '.' or ',' where the digits leave no doubt which is the decimal mark, else zero.

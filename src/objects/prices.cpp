@@ -147,7 +147,7 @@ std::vector<PriceRow> csv_price_rows(std::string_view text, const PriceHeader& h
   std::vector<PriceRow> rows;
   read_records(text, header.separator, [&](const std::vector<std::string>& cells, int line, bool unclosed) {
     if (unclosed) throw bad_input({name, line}, "a quotation mark is never closed", "Is the file cut off?");
-    if (line <= header.line || cells == header.cells || cells[0].starts_with('#')) return true;
+    if (line <= header.line || cells == header.cells || cells[0].find_first_of("#`") == 0) return true;
     PriceFields fields;
     for (std::size_t i = 0; i < cells.size(); ++i) {
       if (cells[i].empty()) continue;
@@ -259,7 +259,7 @@ double value_in(const PriceRow& row, const Amount& amount, char file_mark, char 
                     "Write it with a decimal point and no grouping.");
   }
   if (mark == 0) mark = contains(amount.digits, ",") ? ',' : '.';
-  if (const auto value = amount_value(amount.digits, mark)) return *value;
+  if (const auto value = amount_value(amount.digits, mark)) return *value * amount.scale;
   throw bad_input(row.where, fmt::format("'{}' is not a price", row.amount), "Give a plain number, such as 32.77.");
 }
 

@@ -142,7 +142,7 @@ TEST_F(Apply, BindsEveryPatchedPodOnThePromisedCardsAndGoesBack) {
   nlohmann::json first_back = result["proposals"][1]["rollback"];
   first_back.erase(first_back.size() - 1);  // the operator's step is for the last proposal
   follow(first_back, "out, out/rollback/g", agents);
-  follow(result["proposals"][0]["rollback"], "", agents);
+  follow(result["proposals"][0]["rollback"], "out/workloads/g, out/rollback/g", agents);
   ASSERT_NO_FATAL_FAILURE(expect_running({{"nvidia.com/gpu", 11}}));
   EXPECT_EQ(open_units(), (Resources{{"nvidia.com/gpu", 11}}));
   EXPECT_THAT(agents.journal("hurt"), IsEmpty());

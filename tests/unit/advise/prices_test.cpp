@@ -22,7 +22,7 @@ TEST(Prices, AreReadAsPeopleSaveThem) {
                            "sep=;\nPOOL;COST PER HOUR\ninfer; $32.50 \nSource: our last bill\n",
                            "type,name,price\ninstance-type,p4d.24xlarge,\"32,5\"\n",
                            "instance_type\tmonthly_price\np4d.24xlarge\t23,725.00\n",
-                           "instance_type;price per month\np4d.24xlarge;23 725,00\n",
+                           "instance_type;price per month\np4d.24xlarge;23 725,00\n", "pool;price\ninfer;3,250E+01\n",
                            "model,price\nA100 SXM4 40GB,4.0625\n", "model,price_per_node\nNVIDIA-A100-SXM4-40GB,32.5\n",
                            "instanceTypes: {p4d.24xlarge: 40}\npools: {infer: USD 32.5/h}\n",
                            "prices:\n- {instanceType: p4d.24xlarge, hourly: 32.5}\n", "p4d.24xlarge: 32.5\n"}) {
