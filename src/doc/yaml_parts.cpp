@@ -1,4 +1,5 @@
 #include <cctype>
+#include <utility>
 
 #include "base/text.hpp"
 #include "doc/tree.hpp"

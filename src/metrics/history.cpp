@@ -72,7 +72,7 @@ Question question_on(const GaugeKind& kind, const std::string& figure, std::stri
                                                                            const std::string& range) {
             std::vector<std::string> parts;
             for (const Metric& metric : metrics) {
-              const std::string part = fmt::format(fmt::runtime(pattern), selector(metric.name, matchers), range);
+              std::string part = fmt::format(fmt::runtime(pattern), selector(metric.name, matchers), range);
               if (metrics.size() == 1) return part;
               parts.push_back(fmt::format(R"(label_replace({}, "{}", "{}", "", ""))", part, source_label, metric.name));
             }

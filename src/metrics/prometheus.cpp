@@ -169,7 +169,7 @@ std::string Prometheus::send(const Asking& asking, const Part& part) {
     judge_warnings(reply.warnings);
     return {};
   }
-  const std::string words =
+  std::string words =
       fmt::format("HTTP {}, {}", response.status, reply.is_api_reply ? reply.error : first_words(response.body));
   if (says_too_large(response.status, words)) return words;
   throw Error(

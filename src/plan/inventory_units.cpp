@@ -288,8 +288,8 @@ Unit nvidia_gpu_unit(const Node& node, std::string_view resource, const Cards& c
     return doubtful_unit("its MIG layout is not uniform, as the single strategy demands");
 
   const bool sliced = gpu_labels_describe_slices(node);
-  const Unit device = sliced ? slice_unit(cards, profile, label_mebibytes(labels["memory"]))
-                             : Unit{.kind = UnitKind::whole, .memory = cards.memory};
+  Unit device = sliced ? slice_unit(cards, profile, label_mebibytes(labels["memory"]))
+                       : Unit{.kind = UnitKind::whole, .memory = cards.memory};
   const auto devices = sliced ? label_count(labels["count"]) : cards.count;
   // Once the shares are renamed, the labels speak of them and not of what lingers under the old name.
   const bool lingering = !renamed && amount_of(node.allocatable, "nvidia.com/gpu.shared") > 0;

@@ -1,6 +1,7 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <tuple>
 
 #include "base/text.hpp"
 #include "model/names.hpp"
@@ -253,7 +254,7 @@ bool can_trigger_scale_up(const WorkloadPlan& workload) {
 }
 
 Finding scale_up_finding(std::vector<PoolGrowth>& pools, Unplaced& unplaced) {
-  const std::string subject = gate_subject(*unplaced.demand);
+  const std::string subject = subject_of(*unplaced.demand);
   const std::string lack = fmt::format("{}: no node has room for {}", subject, counted(unplaced.pods, "pod"));
   std::vector<std::string> obstacles;
   for (PoolGrowth& pool : pools) {

@@ -68,9 +68,9 @@ KueueRuling kueue_ruling(const Demand& demand, std::string code, const std::stri
                          bool holds = true) {
   return {.finding = {.code = std::move(code),
                       .severity = holds ? Severity::error : Severity::warning,
-                      .message = fmt::format("{}: {}", gate_subject(demand), cause),
+                      .message = fmt::format("{}: {}", subject_of(demand), cause),
                       .remedy = std::move(remedy),
-                      .subject = gate_subject(demand),
+                      .subject = subject_of(demand),
                       .where = demand.where},
           .holds = holds};
 }

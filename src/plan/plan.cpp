@@ -159,6 +159,8 @@ std::string_view to_string(Verdict verdict) {
       static_cast<std::size_t>(verdict));
 }
 
+std::string subject_of(const Demand& demand) { return demand.workload.ns + "/" + display_name(demand); }
+
 bool is_yes(Verdict verdict) { return verdict == Verdict::fits || verdict == Verdict::fits_if_packed; }
 
 Plan make_plan(const Snapshot& cluster, PlanInput input, const MigCatalog& catalog, const PlanOptions& options) {

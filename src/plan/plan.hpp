@@ -16,6 +16,8 @@ enum class GpuMode { exclusive, mix, shared, dra };
 enum class Verdict { fits, fits_if_packed, queues, needs_scale_up, does_not_fit, unknown };
 [[nodiscard]] std::string_view to_string(GpuMode mode);
 [[nodiscard]] std::string_view to_string(Verdict verdict);
+// "ml/train", as findings name a workload.
+[[nodiscard]] std::string subject_of(const Demand& demand);
 // A packing exists: `fits` or `fits_if_packed`.
 [[nodiscard]] bool is_yes(Verdict verdict);
 

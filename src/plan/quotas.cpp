@@ -168,8 +168,6 @@ void check_quota(const Snapshot& cluster, const ResourceQuota& quota, const std:
 
 }  // namespace
 
-std::string gate_subject(const Demand& demand) { return demand.workload.ns + "/" + display_name(demand); }
-
 std::vector<QuotaShortfall> quota_shortfalls(const Snapshot& cluster, const std::vector<WorkloadPlan>& workloads,
                                              const std::vector<const Pod*>& replaced) {
   std::map<std::string_view, std::vector<const WorkloadPlan*>> by_namespace;
@@ -185,7 +183,7 @@ std::vector<QuotaShortfall> quota_shortfalls(const Snapshot& cluster, const std:
 Finding finding_of(const QuotaShortfall& shortfall) {
   const ResourceQuota& quota = *shortfall.quota;
   Finding finding{
-      .severity = Severity::error, .subject = gate_subject(*shortfall.demand), .where = shortfall.demand->where};
+      .severity = Severity::error, .subject = subject_of(*shortfall.demand), .where = shortfall.demand->where};
   if (!shortfall.container.empty()) {
     finding.code = "quota-needs-request";
     finding.message = fmt::format("ResourceQuota {}/{} limits {}, so it refuses {}, whose container {} does not set it",

@@ -23,7 +23,4 @@ struct QuotaShortfall {
                                                            const std::vector<const Pod*>& replaced);
 [[nodiscard]] Finding finding_of(const QuotaShortfall& shortfall);
 
-// "ns/name", as findings name a workload.
-[[nodiscard]] std::string gate_subject(const Demand& demand);
-
 }  // namespace gpupool

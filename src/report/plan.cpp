@@ -87,8 +87,8 @@ Table workload_plan_table(const Plan& plan, bool whole) {
     if (unplaced > 0) nodes.push_back(fmt::format("{} without a node", unplaced));
     for (const Placement& placement : workload.placements)
       nodes.push_back(fmt::format("{} ({})", placement.node, placement.replicas));
-    table.rows.push_back({workload.demand.workload.ns + "/" + display_name(workload.demand),
-                          workload.demand.workload.kind, std::to_string(workload.replicas), each_pod_gets(workload),
+    table.rows.push_back({subject_of(workload.demand), workload.demand.workload.kind, std::to_string(workload.replicas),
+                          each_pod_gets(workload),
                           Cell(abridged(nodes, whole ? nodes.size() : 4), unplaced > 0 ? Tone::bad : Tone::plain)});
   }
   return table;

@@ -18,7 +18,7 @@ constexpr std::string_view generated_suffix = "-mig-config";
 std::optional<std::string> mounted_mig_config(doc::Value pod_spec) {
   std::optional<std::string> mounted;
   for (const doc::Value volume : pod_spec["volumes"].items()) {
-    const std::optional<std::string> map = optional_text(volume["configMap"]["name"]);
+    std::optional<std::string> map = optional_text(volume["configMap"]["name"]);
     if (map == names::mig_config_map) return map;
     if (volume["name"].text() == "mig-parted-config") mounted = map;
   }

@@ -85,7 +85,7 @@ void preflight(const DeployPlan& deploy, const Arguments& arguments) {
   if (deploy.unobservable.empty()) {
     print(report::plan_text(plan, deploy.planned.catalog, screen_for(arguments)));
   } else {
-    print_remarks(report::findings_text(plan.findings, {}));
+    print_remarks(report::findings_text(plan.findings, remark_screen(arguments)));
     remark(fmt::format("warning: {}. Nothing says that this fits.", deploy.unobservable));
   }
   // Such a pod would not stay Pending: it would start, on a device smaller than it declared.

@@ -125,7 +125,7 @@ int run_render(Arguments arguments) {
   const Planned planned = plan_for_rendering(arguments, load_workloads(arguments, std::move(streams)));
   const Plan& plan = planned.plan;
   const bool is_judged = !arguments.has("no-cluster") && has_cluster(arguments);
-  print_remarks(report::findings_text(plan.findings, {}));
+  print_remarks(report::findings_text(plan.findings, remark_screen(arguments)));
   if (plan.impossible || (is_judged && !is_worth_rendering(plan))) {
     const Verdict verdict = plan.impossible ? Verdict::does_not_fit : plan.verdict;
     remark("error: nothing was rendered: the verdict is " + std::string(to_string(verdict)));

@@ -33,7 +33,7 @@ int run_usage(const Arguments& arguments) {
     print(report::usage_markdown(usage, view, as_of));
   } else if (arguments.text("output") == "csv") {
     print(report::usage_csv(usage, view, as_of));
-    print_remarks(report::findings_text(usage.findings, {}));
+    print_remarks(report::findings_text(usage.findings, remark_screen(arguments)));
   } else {
     print(report::usage_text(usage, view, as_of, screen_for(arguments)));
   }

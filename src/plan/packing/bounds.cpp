@@ -95,7 +95,7 @@ CostFloor::CostFloor(const Problem& problem) {
     most_given_whole_ = capped_sum(most_given_whole_, capped_product(whole, group.pods));
     for (Index m = 0; m < measure_count; ++m) total[m] += least[g][m] * static_cast<double>(group.pods);
   }
-  least_cards_ = whole_cards_for(std::min<double>(std::ranges::max(total), plenty));
+  least_cards_ = whole_cards_for(std::min(std::ranges::max(total), static_cast<double>(plenty)));
   most_cards_ = std::accumulate(node_cards_.begin(), node_cards_.end(), most_given_whole_);
 }
 

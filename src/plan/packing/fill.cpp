@@ -3,6 +3,7 @@
 #include <algorithm>
 #include <map>
 #include <numeric>
+#include <tuple>
 
 #include "plan/packing/bounds.hpp"
 #include "plan/packing/state.hpp"

@@ -59,7 +59,7 @@ class Market {
       adjust(1.0 / (4 + 200 * static_cast<double>(round) / static_cast<double>(rounds)));
     }
     limits_ = std::move(best);
-    pricing_.bound = std::min<double>(trade(0), plenty);
+    pricing_.bound = std::min(trade(0), static_cast<double>(plenty));
     for (auto& quotas : pricing_.quotas) {
       const double cheapest = quotas.empty() ? 0 : std::ranges::min(quotas, {}, &Pricing::Quota::price).price;
       for (Pricing::Quota& quota : quotas) quota.price -= cheapest;

@@ -144,7 +144,7 @@ std::optional<Shortfall> card_shortfall(const Problem& problem, const Region& re
     count.groups.push_back(g);
     for (Index m = 0; m < measure_count; ++m) total[m] += weights[g][m] * static_cast<double>(problem.groups[g].pods);
   }
-  count.needed = whole_cards_for(std::min<double>(std::ranges::max(total), plenty));
+  count.needed = whole_cards_for(std::min(std::ranges::max(total), static_cast<double>(plenty)));
   for (const Index bin : region.bins) count.available += problem.bins[bin].free[problem.card_lane];
   return count.needed > count.available ? std::optional(count) : std::nullopt;
 }

@@ -2,8 +2,6 @@
 
 namespace gpupool::planning {
 
-std::string subject_of(const Demand& demand) { return demand.workload.ns + "/" + display_name(demand); }
-
 void Remarks::add(Severity severity, const Demand& demand, std::string code, const std::string& message,
                   std::string remedy) {
   findings.push_back({.code = std::move(code),

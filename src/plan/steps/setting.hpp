@@ -29,7 +29,4 @@ struct Remarks {
   void doubt(const Demand& demand, const std::string& message, std::string remedy = {});
 };
 
-// "ml/train".
-[[nodiscard]] std::string subject_of(const Demand& demand);
-
 }  // namespace gpupool::planning

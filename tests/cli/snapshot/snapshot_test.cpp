@@ -21,6 +21,16 @@ ProcessResult redact(const std::string& input, const std::string& format = "json
   return run_gpupool({"snapshot", "--snapshot", "-", "-o", format}, input);
 }
 
+TEST(SnapshotFiles, WarnOfADumpThatLacksNamespaces) {
+  const Scratch dump;
+  const std::string no_pods = R"({"apiVersion": "v1", "kind": "PodList", "items": []})";
+  dump.write("nodes.json", first_format());
+  dump.write("kube-system/pods.json", no_pods);
+  EXPECT_THAT(run_gpupool({"usage", "--snapshot", dump.path()}).err, HasSubstr("--all-namespaces"));
+  dump.write("kube-public/pods.json", no_pods);
+  EXPECT_THAT(run_gpupool({"usage", "--snapshot", dump.path()}).err, Not(HasSubstr("--all-namespaces")));
+}
+
 TEST(SnapshotFormat, VersionOneIsReadAndWrittenAsItAlwaysWas) {
   const Snapshot cluster = objects::parse_snapshot(first_format(), "snapshot-v1.json");
   EXPECT_EQ(cluster.taken_at, parse_time("2026-01-31T12:00:00Z"));
