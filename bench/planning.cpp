@@ -9,6 +9,7 @@
 #include "objects/catalog.hpp"
 #include "objects/snapshot_files.hpp"
 #include "objects/workloads.hpp"
+#include "plan/steps/attempt.hpp"
 #include "support/oracle.hpp"
 #include "support/program.hpp"
 
@@ -54,6 +55,17 @@ double least_seconds(Work work) {
   return least;
 }
 
+// The packing alone, without the admission before it and the verdict after it.
+double solver_seconds(const Snapshot& cluster, const objects::Workloads& workloads) {
+  using namespace planning;
+  const PlanOptions options{.mode = GpuMode::mix};
+  const Setting setting{cluster, objects::built_in_catalog(), options};
+  Remarks remarks;
+  const Attempt attempt =
+      attempt_packing(setting, make_candidates(setting, workloads.demands, remarks), budget_for(options), remarks);
+  return least_seconds([&] { (void)packing::solve(attempt.posed.problem, budget_for(options)); });
+}
+
 Cost report_on(const std::string& name, int nodes, const std::vector<std::string>& models) {
   const Scenario scenario = large_pool(nodes, models);
   const test::Scratch scratch;
@@ -74,19 +86,20 @@ Cost report_on(const std::string& name, int nodes, const std::vector<std::string
                                             workload_file, "-o", "json"})},
                        5)
                    .at(0);
-  cli::print(fmt::format("| {} | {} | {} | {} | +{:.2f}% | {:.3f} s | {:.3f} s | {:.2f} | {} |\n", name, nodes,
+  cli::print(fmt::format("| {} | {} | {} | {} | +{:.2f}% | {:.3f} s | {:.2f} | {:.2f} | {} |\n", name, nodes,
                          nodes * 10, plan.cards_used,
                          100.0 * static_cast<double>(plan.cards_used - plan.cards_lower_bound) /
                              static_cast<double>(plan.cards_lower_bound),
-                         reading, planning, planning / reading, to_string(whole)));
+                         reading, solver_seconds(cluster, workloads) / reading, planning / reading, to_string(whole)));
   return whole;
 }
 
 int run_planning(const cli::Arguments& arguments) {
   const int nodes = static_cast<int>(arguments.integer("nodes", 100, 50'000));
   cli::print(
-      fmt::format("Mix plans on {}. Planning includes the verdict.\n\n"
-                  "| Pool | Nodes | Replicas | Cards | Above the bound | Reading | Planning | Ratio | Whole command |\n"
+      fmt::format("Mix plans on {}. The whole plan includes admission and the verdict.\n\n"
+                  "| Pool | Nodes | Replicas | Cards | Above the bound | Reading | Solver / reading | Whole plan / "
+                  "reading | Whole command |\n"
                   "|---|---|---|---|---|---|---|---|---|\n",
                   this_machine()));
   std::string growth;

@@ -29,6 +29,7 @@ PodSpec as_rendered(const Candidate& candidate, const Choice& choice) {
 }
 
 void list_workloads(const Attempt& attempt, Plan& plan) {
+  plan.workloads.reserve(attempt.candidates.size());
   std::map<std::string_view, std::int64_t> pods_on;
   for (Index c = 0; c < attempt.candidates.size(); ++c) {
     const Candidate& candidate = attempt.candidates[c];
@@ -102,7 +103,7 @@ void report_unmodelled(std::span<const Unmodelled> unmodelled, Remarks& remarks)
     remarks.findings.push_back({.code = "not-modelled",
                                 .severity = Severity::error,
                                 .message = fmt::format("{}: {}.", to_string(entry.object), entry.what),
-                                .remedy = "Where it is a kind of workload, describe it with --workload-kinds.",
+
                                 .subject = entry.object.ns + "/" + entry.object.name,
                                 .where = entry.where});
   }
@@ -136,11 +137,16 @@ void finish(Plan& plan, Remarks remarks) {
   if (remarks.unknown && !remarks.impossible && plan.verdict != Verdict::unknown) {
     plan.verdict_if_modelled = std::exchange(plan.verdict, Verdict::unknown);
   }
-  plan.findings = std::move(remarks.findings);
-  std::ranges::sort(plan.findings, [](const Finding& a, const Finding& b) {
-    return std::tie(b.severity, a.subject, a.code, a.message) < std::tie(a.severity, b.subject, b.code, b.message);
+  std::vector<Finding*> order;
+  order.reserve(remarks.findings.size());
+  for (Finding& finding : remarks.findings) order.push_back(&finding);
+  std::ranges::stable_sort(order, [](const Finding* a, const Finding* b) {
+    return std::tie(b->severity, a->subject, a->code, a->message) <
+           std::tie(a->severity, b->subject, b->code, b->message);
   });
-  plan.findings.erase(std::unique(plan.findings.begin(), plan.findings.end()), plan.findings.end());
+  for (Finding* finding : order) {
+    if (plan.findings.empty() || plan.findings.back() != *finding) plan.findings.push_back(std::move(*finding));
+  }
 }
 
 Plan empty_plan(const PlanOptions& options) {

@@ -38,7 +38,8 @@ std::int64_t most_under(const Problem& problem, const Rule& rule, const std::vec
   return most;
 }
 
-void add_lone_shortfalls(const Problem& problem, std::vector<Shortfall>& shortfalls) {
+// Also takes from each group the options that cannot hold all its pods, which sharpens the counts that follow.
+void add_lone_shortfalls(Problem& problem, std::vector<Shortfall>& shortfalls) {
   Problem unruled = problem;
   std::vector<Index> feeders(problem.tallies.size());
   for (Group& group : unruled.groups) {
@@ -47,7 +48,8 @@ void add_lone_shortfalls(const Problem& problem, std::vector<Shortfall>& shortfa
   }
   const State state(unruled);
   for (Index g = 0; g < problem.groups.size(); ++g) {
-    const Group& group = problem.groups[g];
+    Group& group = problem.groups[g];
+    std::vector<Index> ample;
     std::int64_t best_room = 0;
     std::int64_t best_allowed = 0;
     for (const Index option : group.options) {
@@ -66,7 +68,9 @@ void add_lone_shortfalls(const Problem& problem, std::vector<Shortfall>& shortfa
         if (!others_can_help) room = std::min(room, most_under(problem, rule, room_by_bin));
       }
       best_allowed = std::max(best_allowed, room);
+      if (room >= group.pods) ample.push_back(option);
     }
+    group.options = std::move(ample);
     if (best_allowed >= group.pods) continue;
     shortfalls.push_back(
         {.kind = best_allowed < std::min(best_room, group.pods) ? Shortfall::Kind::rules : Shortfall::Kind::alone,
@@ -157,7 +161,7 @@ std::vector<Weights> card_weights(Problem problem) {
 
 }  // namespace
 
-std::vector<Shortfall> find_shortfalls(const Problem& problem) {
+std::vector<Shortfall> find_shortfalls(Problem problem) {
   std::vector<Shortfall> shortfalls;
   add_lone_shortfalls(problem, shortfalls);
   if (!shortfalls.empty()) return shortfalls;

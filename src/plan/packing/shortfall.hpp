@@ -23,6 +23,6 @@ struct Shortfall {
   std::int64_t block = 1;
 };
 
-[[nodiscard]] std::vector<Shortfall> find_shortfalls(const Problem& problem);
+[[nodiscard]] std::vector<Shortfall> find_shortfalls(Problem problem);
 
 }  // namespace gpupool::packing

@@ -117,19 +117,24 @@ Objection geometry_objection(const Site& site) {
 }
 
 void open_for_cutting(Site& site) {
+  std::vector<const MigProfile*> profiles;
   for (const MigProfile& profile : site.cards.model->profiles) {
-    if (!profile.plain) continue;
-    const auto advertised =
-        parse_integer(value_of(site.node->labels, mig_resource(profile.name) + ".memory")).value_or(0);
-    site.cuttable.push_back({.kind = UnitKind::mig,
-                             .profile = profile.name,
-                             .memory = advertised > 0 ? Mebibytes{advertised} : profile.usable,
-                             .memory_estimated = advertised <= 0 && profile.estimated});
+    if (profile.plain) profiles.push_back(&profile);
   }
-  std::ranges::stable_sort(site.cuttable, {}, [&](const Unit& unit) {
-    const MigProfile* profile = find_profile(*site.cards.model, unit.profile);
-    return std::pair(profile->placement_size, profile->compute_slices);
-  });
+  std::ranges::stable_sort(profiles, {},
+                           [](const MigProfile* p) { return std::pair(p->placement_size, p->compute_slices); });
+  const Labels& labels = site.node->labels;
+  const auto first_slice_label = labels.lower_bound("nvidia.com/mig-");
+  const bool has_sizes = first_slice_label != labels.end() && first_slice_label->first.starts_with("nvidia.com/mig-");
+  site.cuttable.reserve(profiles.size());
+  for (const MigProfile* profile : profiles) {
+    const auto advertised =
+        has_sizes ? parse_integer(value_of(labels, mig_resource(profile->name) + ".memory")).value_or(0) : 0;
+    site.cuttable.push_back({.kind = UnitKind::mig,
+                             .profile = profile->name,
+                             .memory = advertised > 0 ? Mebibytes{advertised} : profile->usable,
+                             .memory_estimated = advertised <= 0 && profile->estimated});
+  }
 }
 
 void wipe_cards(Site& site) {
@@ -193,8 +198,6 @@ Pool survey(const Setting& setting, const std::vector<Candidate>& candidates, Ow
       decide_recut(setting, occupancy[i], own_slices, site, pool);
     }
   }
-  std::ranges::sort(pool.sites, {}, [](const Site& site) -> const std::string& { return site.node->name; });
-  std::ranges::sort(pool.excluded, {}, &Exclusion::node);
   return pool;
 }
 

@@ -38,8 +38,8 @@ std::string shape_key(const Site& site, const PlanOptions& options) {
   std::string key = fmt::format("{} {} {} {}", site.cards.product, site.is_changing,
                                 site.cards.memory.value_or(Mebibytes{}).value, site.cards.model != nullptr);
   const auto describe = [&](const std::string& resource, const Unit& unit) {
-    key += fmt::format("|{} {} {} {}", resource, to_string(unit.kind), unit.profile,
-                       unit.memory.value_or(Mebibytes{-1}).value);
+    key.append("|").append(resource).append(to_string(unit.kind)).append(unit.profile);
+    key += std::to_string(unit.memory.value_or(Mebibytes{-1}).value);
   };
   for (const auto& [resource, unit] : site.units) describe(resource, unit);
   for (const Unit& unit : site.cuttable) describe("", unit);

@@ -33,6 +33,7 @@ bool can_grow(const Candidate& candidate) {
 
 void check_rolling_updates(const Setting& setting, const Attempt& attempt, const std::vector<NodeLayout>& layouts,
                            Remarks& remarks) {
+  if (std::ranges::none_of(attempt.candidates, must_surge)) return;
   std::vector<Index> surging;
   // Those that need not surge can make way, so their pods stay credited.
   std::vector<Candidate> candidates = attempt.candidates;
@@ -42,7 +43,7 @@ void check_rolling_updates(const Setting& setting, const Attempt& attempt, const
     const bool shrinks = candidates[c].replicas < std::ssize(candidates[c].running);
     std::erase_if(candidates[c].running, [&](const Pod* pod) { return !pod->terminating && !shrinks; });
   }
-  if (surging.empty()) return;
+
   Attempt today{.pool = survey(setting, candidates, OwnSlices::recut)};
   for (Index s = 0; s < today.pool.sites.size(); ++s) {
     if (today.pool.sites[s].must_be_relaid) today.pool.sites[s] = attempt.pool.sites[s];

@@ -56,7 +56,7 @@ bool add_guards(const Posed& posed, const std::vector<Site>& sites, std::vector<
 bool add_pins(const Attempt& attempt, const std::vector<Site>& sites, bool with_gpu,
               std::vector<Candidate>& candidates) {
   bool pinned = false;
-  for (Index c = 0; c < attempt.candidates.size(); c = end_of_workload(candidates, c)) {
+  for (Index c = 0; c < attempt.solution.packing.assignments.size(); c = end_of_workload(candidates, c)) {
     const Candidate& candidate = candidates[c];
     const bool has_gpu = candidate.wants_gpu() || candidate.own_claim.has_value();
     if (has_gpu != with_gpu || candidate.origin != Candidate::Origin::input || candidate.demand.per_node ||
@@ -93,7 +93,8 @@ Ruling rule_on(const Setting& setting, const Posed& posed, const std::vector<Sit
 
 Ruling settle_and_judge(const Setting& setting, Attempt& attempt, const std::vector<Site>& sites,
                         const std::vector<Candidate>& rivals, Remarks& remarks) {
-  std::vector<Candidate> candidates = attempt.candidates;
+  std::vector<Candidate>& candidates = attempt.candidates;
+  const Index own = candidates.size();
   for (Index c = 0; c < candidates.size(); ++c) candidates[c].resource = attempt.choice_of(c).resource;
   candidates.insert(candidates.end(), rivals.begin(), rivals.end());
 
@@ -114,8 +115,7 @@ Ruling settle_and_judge(const Setting& setting, Attempt& attempt, const std::vec
       ruling = {.proven = true};
     }
   }
-  candidates.resize(attempt.candidates.size());
-  attempt.candidates = std::move(candidates);
+  candidates.resize(own);
   return ruling;
 }
 

@@ -79,6 +79,12 @@ TEST(Exclusive, TakesAFreeSliceBeforeAWholeCard) {
   EXPECT_NE(said(two, "whole-device-for-memory"), "");
 }
 
+TEST(Exclusive, CountsWholeCardsForAWorkloadThatTheFreeSlicesCannotHold) {
+  const Plan plan = plan_on(a100_node("a", 4, "", "nvidia.com/gpu: 3, nvidia.com/mig-1g.10gb: 1"),
+                            sharers("model", 2, "8Gi") + spanners("work", 2, 1));
+  EXPECT_THAT(said(plan, "insufficient-gpus"), HasSubstr("need 4 of nvidia.com/gpu, and their nodes have 3 free"));
+}
+
 TEST(Shared, SetsNoLimitAndNeedsTheRuntimeClassWhereThereIsOne) {
   const std::string runtime = yaml::object("node.k8s.io/v1", "RuntimeClass", "name: nvidia", "handler: nvidia");
   EXPECT_TRUE(plan_on(a100_node("a", 1) + runtime, spanners("work", 9, 1), {.mode = GpuMode::shared}).impossible);
