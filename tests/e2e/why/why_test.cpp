@@ -246,11 +246,16 @@ TEST_F(Why, ASchedulingGateAndAnotherScheduler) {
 }
 
 TEST_F(Why, AQuotaKeepsAJobFromMakingItsPods) {
-  cluster().apply(
-      yaml::node("a") +
-      yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {requests.nvidia.com/gpu: 1}}") +
-      yaml::job("waiter", 3));
+  // The quota comes after the first pod: while a new quota is being counted, the server can admit a pod too many.
+  cluster().apply(yaml::node("a") + yaml::job("waiter", 3, {}, "parallelism: 1"));
   expect_bound(1);
+  cluster().apply(
+      yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {requests.nvidia.com/gpu: 1}}"));
+  ASSERT_TRUE(eventually([&] {
+    const kube::Reply quota = cluster().client().get("/api/v1/namespaces/ml/resourcequotas/q");
+    return quota.object()["status"]["used"]["requests.nvidia.com/gpu"].text() == "1";
+  }));
+  run_kubectl({"patch", "job", "-n", "ml", "waiter", "--type=merge", "-p", R"({"spec":{"parallelism":3}})"});
   expect_cause("quota/quota-exceeded", "job/waiter");
   EXPECT_THAT(message(), HasSubstr("1 in use, and 2 more needed"));
   carry_out();
