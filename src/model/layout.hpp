@@ -17,4 +17,12 @@ struct NodeLayout {
   bool operator==(const NodeLayout&) const = default;
 };
 
+// Cards that are cut alike, as one item of a mig-parted entry lists them.
+struct AlikeCards {
+  CardLayout slices;  // without profiles that have no instance
+  std::vector<int> indexes;
+};
+// Every card once, whole ones too, in the order of each group's first card.
+[[nodiscard]] std::vector<AlikeCards> group_alike(const std::vector<CardLayout>& cards);
+
 }  // namespace gpupool

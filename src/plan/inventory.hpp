@@ -13,6 +13,8 @@ namespace gpupool {
 enum class UnitKind { whole, mig, time_sliced, mps, shared, unknown };
 // As in JSON: "time-sliced".
 [[nodiscard]] std::string_view to_string(UnitKind kind);
+// Whole, or not known to be less. Only such units add up to a larger device.
+[[nodiscard]] inline bool counts_as_card(UnitKind kind) { return kind == UnitKind::whole || kind == UnitKind::unknown; }
 
 // What one unit of a GPU resource is on one node.
 struct Unit {

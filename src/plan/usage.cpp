@@ -96,9 +96,8 @@ std::vector<LargestPod> largest_pods(const std::vector<NodeUsage>& nodes) {
   for (const NodeUsage& node : nodes) {
     for (const UsageRow& row : node.rows) {
       if (!node.takes_pods || row.free == 0) continue;
-      // Two slices or shares do not make a larger device.
-      const bool adds_up = row.unit.kind == UnitKind::whole || row.unit.kind == UnitKind::unknown;
-      const LargestPod pod{row.resource, row.unit.kind, adds_up ? row.free : 1, node.name, node.left, node.taints};
+      const std::int64_t units = counts_as_card(row.unit.kind) ? row.free : 1;
+      const LargestPod pod{row.resource, row.unit.kind, units, node.name, node.left, node.taints};
       LargestPod& so_far = best[{row.unit.kind, row.resource}];
       if (rank(pod) > rank(so_far)) so_far = pod;
     }

@@ -13,16 +13,8 @@ MigEntry disabled_entry() { return {MigItem{}}; }
 
 MigEntry entry_for(const std::vector<CardLayout>& cards) {
   MigEntry entry;
-  for (int index = 0; index < std::ssize(cards); ++index) {
-    CardLayout slices = cards[index];
-    std::erase_if(slices, [](const auto& profile) { return profile.second == 0; });
-    const auto alike = std::ranges::find(entry, slices, &MigItem::slices);
-    if (alike != entry.end()) {
-      alike->devices->push_back(index);
-    } else {
-      entry.push_back({.devices = std::vector{index}, .enabled = !slices.empty(), .slices = slices});
-    }
-  }
+  for (const AlikeCards& alike : group_alike(cards))
+    entry.push_back({.devices = alike.indexes, .enabled = !alike.slices.empty(), .slices = alike.slices});
   return entry;
 }
 

@@ -1,6 +1,5 @@
 #include "render/mig_parted.hpp"
 
-#include <algorithm>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
@@ -9,17 +8,9 @@ namespace gpupool::render {
 
 Json mig_parted_entry(const NodeLayout& layout) {
   Json entry = Json::array();
-  std::vector<CardLayout> listed;  // one for each item of the entry
-  for (std::size_t index = 0; index < layout.cards.size(); ++index) {
-    CardLayout card = layout.cards[index];
-    std::erase_if(card, [](const auto& slices) { return slices.second <= 0; });
-    const auto item = static_cast<std::size_t>(std::ranges::find(listed, card) - listed.begin());
-    if (item == listed.size()) {
-      entry.push_back({{"devices", Json::array()}, {"mig-enabled", !card.empty()}});
-      if (!card.empty()) entry.back()["mig-devices"] = card;
-      listed.push_back(card);
-    }
-    entry[item]["devices"].push_back(index);
+  for (const AlikeCards& alike : group_alike(layout.cards)) {
+    entry.push_back({{"devices", alike.indexes}, {"mig-enabled", !alike.slices.empty()}});
+    if (!alike.slices.empty()) entry.back()["mig-devices"] = alike.slices;
   }
   return entry;
 }

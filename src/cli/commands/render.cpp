@@ -110,7 +110,7 @@ void write_rendered(const Arguments& arguments, const Planned& planned) {
       remark("wrote " + arguments.text("out") + "/" + name);
     }
   }
-  if (mig) print_remarks(report::findings_text(mig->findings, {}));
+  if (mig) print_remarks(report::findings_text(mig->findings, remark_screen(arguments)));
 }
 
 int run_render(Arguments arguments) {

@@ -88,14 +88,14 @@ rollout::PluginState assumed_plugin() {
   return {.plugin = {.ns = "gpu-operator", .name = "cluster-policy", .map = std::string(rollout::plugin_config_map)}};
 }
 
-int share_without_cluster(const ShareRequest& request) {
+int share_without_cluster(const ShareRequest& request, const Arguments& arguments) {
   if (request.heaviest)
     throw bad_input({}, "-f needs a cluster, to know the memory of its GPUs",
                     "Give --snapshot FILE or --kubeconfig FILE.");
   const Sharing sharing{
       .method = request.method, .replicas = *request.replicas, .devices = {{std::string(names::nvidia_gpu), 1}}};
   const std::string config = rollout::plugin_config({}, sharing);
-  print_remarks(report::findings_text({isolation_warning(sharing.method, sharing.replicas)}, {}));
+  print_remarks(report::findings_text({isolation_warning(sharing.method, sharing.replicas)}, remark_screen(arguments)));
   print_sharing({.plugin = assumed_plugin().plugin,
                  .must_attach = true,
                  .configs = {{rollout::plugin_config_key(sharing, config), config}}});
@@ -115,7 +115,7 @@ SharePlan choose_nodes_to_share(const Snapshot& cluster, ShareRequest request, c
                 "`gpupool usage` lists the GPU nodes and who holds them; -l chooses among them.");
   }
   plan.findings.push_back(isolation_warning(request.method, plan.replicas));
-  print_remarks(report::findings_text(plan.findings, {}));
+  print_remarks(report::findings_text(plan.findings, remark_screen(arguments)));
   return plan;
 }
 
@@ -136,7 +136,7 @@ int run_share(const Arguments& arguments) {
   rollout::Timer timer;
   const rollout::Pacing pacing = pacing_for(arguments, timer);
   const ShareRequest request = share_request(arguments);
-  if (!apply && !has_cluster(arguments)) return share_without_cluster(request);
+  if (!apply && !has_cluster(arguments)) return share_without_cluster(request, arguments);
 
   const Snapshot cluster = load_cluster(arguments, Reading::planning);
   const SharePlan plan = choose_nodes_to_share(cluster, request, arguments);

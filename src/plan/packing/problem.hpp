@@ -1,5 +1,6 @@
 #pragma once
 
+#include <algorithm>
 #include <chrono>
 #include <compare>
 #include <cstdint>
@@ -55,6 +56,10 @@ struct Bin {
 struct Tally {
   std::vector<Index> domain_of;  // by bin; nowhere for a node outside the topology
   std::vector<std::int64_t> counts;
+
+  [[nodiscard]] bool has_one_bin_a_domain() const {
+    return std::ssize(domain_of) - std::ranges::count(domain_of, nowhere) == std::ssize(counts);
+  }
 };
 
 struct Rule {

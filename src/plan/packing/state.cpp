@@ -33,8 +33,7 @@ State::State(const Problem& problem)
       ++state.domains_by_count[pods];
       state.total += pods;
     }
-    const auto inside = std::ranges::count_if(tally.domain_of, [](Index domain) { return domain != nowhere; });
-    state.one_bin_a_domain = static_cast<Index>(inside) == tally.counts.size();
+    state.one_bin_a_domain = tally.has_one_bin_a_domain();
   }
 }
 

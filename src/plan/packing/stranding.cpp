@@ -147,9 +147,7 @@ class Adversary {
 };
 
 bool bins_are_independent(const Problem& problem) {
-  return !depends_on_order(problem) && std::ranges::all_of(problem.tallies, [](const Tally& tally) {
-    return std::ssize(tally.domain_of) - std::ranges::count(tally.domain_of, nowhere) == std::ssize(tally.counts);
-  });
+  return !depends_on_order(problem) && std::ranges::all_of(problem.tallies, &Tally::has_one_bin_a_domain);
 }
 
 // Names the original groups that a merged group's pods belong to.

@@ -41,7 +41,7 @@ void note_memory(const Candidate& candidate, const Unit& unit, const std::string
         fmt::format("rests on an estimated size for {}: {} MiB.", unit.profile, unit.memory->value),
         "Check it with 'nvidia-smi mig -lgip', and correct it with --mig-catalog.");
   }
-  if (unit.kind == UnitKind::whole || unit.kind == UnitKind::unknown) {
+  if (counts_as_card(unit.kind)) {
     say(Severity::note, "whole-device-for-memory",
         fmt::format("declares {} and gets a whole device, as too few free slices fit it.", to_string(size)),
         "With --gpu-mode mix it gets a MIG slice.");
@@ -109,7 +109,7 @@ void check_spanner(const PlanOptions& options, const Candidate& candidate, const
       if (site.units.empty() || !selects(candidate.pod, *site.node)) continue;
       for (const auto& [resource, unit] : site.units) {
         if (!resource.starts_with(vendor)) continue;
-        if (unit.kind == UnitKind::whole || unit.kind == UnitKind::unknown) return;
+        if (counts_as_card(unit.kind)) return;
         kinds.emplace(to_string(unit.kind));
       }
     }

@@ -12,8 +12,6 @@
 namespace gpupool::planning {
 namespace {
 
-bool is_card(const Unit& unit) { return unit.kind == UnitKind::whole || unit.kind == UnitKind::unknown; }
-
 bool slice_serves(const Site& site, const Unit& unit, const GpuMemory& need, bool exact) {
   if (!unit.memory || !slice_holds(unit.profile, *unit.memory, need.size, exact)) return false;
   if (need.compute_share <= 0) return true;
@@ -30,7 +28,7 @@ bool serves_unmetered(const Site& site, const GpuDemand& gpu, bool exact) {
   if (site.units.empty()) return is_gpu_node(*site.node) && site.cards.count.value_or(1) >= wanted;
   return std::ranges::any_of(site.units, [&](const auto& entry) {
     if (wanted == 1) return entry.second.profile.empty();
-    return is_card(entry.second) && amount_of(site.node->allocatable, entry.first) >= wanted;
+    return counts_as_card(entry.second.kind) && amount_of(site.node->allocatable, entry.first) >= wanted;
   });
 }
 
@@ -61,13 +59,14 @@ bool serves(const Site& site, const std::string& resource, const Unit& unit, con
             const PlanOptions& options) {
   const bool asked_for_by_name = named_resource(gpu) == resource && resource != options.resource_name;
   if (const auto* whole = std::get_if<WholeDevices>(&gpu)) {
-    return is_card(unit) || (whole->count == 1 && (options.mode != GpuMode::mix || asked_for_by_name));
+    return counts_as_card(unit.kind) || (whole->count == 1 && (options.mode != GpuMode::mix || asked_for_by_name));
   }
   const auto& need = std::get<GpuMemory>(gpu);
   if (unit.kind == UnitKind::mig) return slice_serves(site, unit, need, options.exact_memory);
   if (!asked_for_by_name && (options.mode == GpuMode::mix || mig_profile_of(resource))) return false;
   if (!unit.memory) return true;
-  return is_card(unit) ? card_holds(*unit.memory, need.size, options.exact_memory) : *unit.memory >= need.size;
+  return counts_as_card(unit.kind) ? card_holds(*unit.memory, need.size, options.exact_memory)
+                                   : *unit.memory >= need.size;
 }
 
 UnitChooser::UnitChooser(const Setting& setting, const std::vector<Site>& sites, const packing::Problem& problem,
@@ -126,7 +125,7 @@ Index UnitChooser::way_on(Index site_number, const Candidate& candidate, const s
   if (const auto unit = site.units.find(resource); unit != site.units.end()) {
     if (is_input && (site.is_changing || !serves(site, resource, unit->second, candidate.gpu, options_)))
       return unsuitable;
-    return book_.way({.uses = {{book_.lane(resource), units}}, .cards = is_card(unit->second) ? units : 0});
+    return book_.way({.uses = {{book_.lane(resource), units}}, .cards = counts_as_card(unit->second.kind) ? units : 0});
   }
   const auto cut = std::ranges::find(site.cuttable, mig_profile_of(resource).value_or(""), &Unit::profile);
   if (cut == site.cuttable.end() || !(is_input || candidate.origin == Candidate::Origin::moved) ||

@@ -43,10 +43,8 @@ void count_units(Miss& miss, const Resources& free, const Needs& needs, const Mi
   const Node& node = *miss.node;
   const std::string_view state = value_of(node.labels, names::mig_config_state);
   miss.gpus_offered = state == "pending" || state == "rebooting" ? 0 : amount_of(node.allocatable, needs.resource);
-  if (needs.units > 1 && miss.gpus_offered > 0) {
-    const UnitKind kind = classify_unit(node, needs.resource, catalog).kind;
-    if (kind != UnitKind::whole && kind != UnitKind::unknown) miss.gpus_offered = 0;
-  }
+  if (needs.units > 1 && miss.gpus_offered > 0 && !counts_as_card(classify_unit(node, needs.resource, catalog).kind))
+    miss.gpus_offered = 0;
   miss.gpus_free = std::clamp<std::int64_t>(amount_of(free, needs.resource), 0, miss.gpus_offered);
   miss.gpus_lacking = std::max<std::int64_t>(needs.units - miss.gpus_free, 0);
 }
