@@ -34,6 +34,9 @@ rules:
     resources: [resourceslices, deviceclasses, resourceclaims, resourceclaimtemplates]
     verbs: [get, list]
 
+  # What would hold up a drain.
+  - {apiGroups: [policy], resources: [poddisruptionbudgets], verbs: [list]}
+
   # The GPU Operator's settings, and our own records.
   - {apiGroups: [nvidia.com], resources: [clusterpolicies, gpuclusters], verbs: [get, list]}
   - apiGroups: [""]

@@ -8,7 +8,7 @@
 
 namespace gpupool {
 
-// Objects that change a pod on its way in, or tie it to nodes.
+// Objects that change a pod on its way in, tie it to nodes, or keep it from being evicted.
 
 struct Namespace {
   std::string name;
@@ -39,11 +39,12 @@ struct VolumeClaim {
   std::string name;
   std::string volume;  // empty until bound
   std::vector<std::string> access_modes;
+  bool terminating = false;
 };
 
 struct Volume {
   std::string name;
-  std::vector<NodeSelectorTerm> node_affinity;
+  std::vector<NodeSelectorTerm> node_affinity;  // its own, and what its zone and region labels demand
 };
 
 // A HorizontalPodAutoscaler or a KEDA ScaledObject.
@@ -54,6 +55,14 @@ struct Autoscaler {
   std::int64_t max_replicas = 1;
 };
 
+// A PodDisruptionBudget.
+struct DisruptionBudget {
+  std::string ns;
+  std::string name;
+  std::optional<Selector> pods;         // nothing matches no pod
+  std::optional<std::int64_t> allowed;  // evictions, now; nothing until its controller has counted
+};
+
 struct Policies {
   std::vector<Namespace> namespaces;
   std::vector<RuntimeClass> runtime_classes;
@@ -61,6 +70,7 @@ struct Policies {
   std::vector<VolumeClaim> volume_claims;
   std::vector<Volume> volumes;
   std::vector<Autoscaler> autoscalers;
+  std::vector<DisruptionBudget> disruption_budgets;
 };
 
 }  // namespace gpupool

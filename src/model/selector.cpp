@@ -176,4 +176,19 @@ bool matches(const std::vector<NodeSelectorTerm>& terms, std::string_view node_n
          });
 }
 
+std::vector<NodeSelectorTerm> both_affinities(const std::vector<NodeSelectorTerm>& first,
+                                              const std::vector<NodeSelectorTerm>& second) {
+  if (first.empty() || second.empty()) return first.empty() ? second : first;
+  std::vector<NodeSelectorTerm> terms;
+  for (const NodeSelectorTerm& one : first) {
+    for (const NodeSelectorTerm& other : second) {
+      NodeSelectorTerm& term = terms.emplace_back(one);
+      if (one.labels.empty() && one.fields.empty()) break;  // matches no node, and must stay so
+      term.labels.insert(term.labels.end(), other.labels.begin(), other.labels.end());
+      term.fields.insert(term.fields.end(), other.fields.begin(), other.fields.end());
+    }
+  }
+  return terms;
+}
+
 }  // namespace gpupool

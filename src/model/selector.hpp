@@ -41,5 +41,8 @@ struct NodeSelectorTerm {
 // True for no terms at all, or when any one matches.
 [[nodiscard]] bool matches(const std::vector<NodeSelectorTerm>& terms, std::string_view node_name,
                            const Labels& labels);
+// Node affinity that holds where both do.
+[[nodiscard]] std::vector<NodeSelectorTerm> both_affinities(const std::vector<NodeSelectorTerm>& first,
+                                                            const std::vector<NodeSelectorTerm>& second);
 
 }  // namespace gpupool

@@ -7,6 +7,9 @@ namespace gpupool::objects {
 
 // The decoders behind `add_surrounding`, which fills in each object's name and namespace.
 
+[[nodiscard]] VolumeClaim decode_volume_claim(doc::Value object);
+[[nodiscard]] Volume decode_volume(doc::Value object);
+
 [[nodiscard]] ResourceQuota decode_quota(doc::Value object);
 [[nodiscard]] ResourceFlavor decode_flavor(doc::Value object);
 [[nodiscard]] ClusterQueue decode_cluster_queue(doc::Value object);

@@ -44,12 +44,10 @@ LimitRange decode_limit_range(doc::Value object) {
   return range;
 }
 
-VolumeClaim decode_volume_claim(doc::Value object) {
-  return {.volume = object["spec"]["volumeName"].text(), .access_modes = object["spec"]["accessModes"].texts()};
-}
-
-Volume decode_volume(doc::Value object) {
-  return {.node_affinity = decode_node_selector(object["spec"]["nodeAffinity"]["required"])};
+DisruptionBudget decode_disruption_budget(doc::Value object) {
+  DisruptionBudget budget{.pods = decode_selector(object["spec"]["selector"])};
+  if (const doc::Value allowed = object["status"]["disruptionsAllowed"]) budget.allowed = allowed.integer(0);
+  return budget;
 }
 
 Autoscaler decode_pod_autoscaler(doc::Value object) {
@@ -96,6 +94,10 @@ template <class Object>
 void inherit_state(Object& /*fresh*/, const Object& /*old*/) {}
 void inherit_state(VolumeClaim& fresh, const VolumeClaim& old) {
   if (fresh.volume.empty()) fresh.volume = old.volume;
+  fresh.terminating = fresh.terminating || old.terminating;
+}
+void inherit_state(DisruptionBudget& fresh, const DisruptionBudget& old) {
+  if (!fresh.allowed) fresh.allowed = old.allowed;
 }
 void inherit_state(ResourceQuota& fresh, const ResourceQuota& old) {
   if (!fresh.used) fresh.used = old.used;
@@ -154,7 +156,11 @@ std::vector<SurroundingRow> make_surrounding_rows() {
       {{"RuntimeClass", "node.k8s.io", v1, "runtimeclasses", {"handler", "overhead", "scheduling"}},
        kept_in(policies, &Policies::runtime_classes, decode_runtime_class)},
       {{"LimitRange", "", v1, "limitranges", {"spec"}}, kept_in(policies, &Policies::limit_ranges, decode_limit_range)},
-      {{"PersistentVolumeClaim", "", v1, "persistentvolumeclaims", {"spec.volumeName", "spec.accessModes"}},
+      {{"PersistentVolumeClaim",
+        "",
+        v1,
+        "persistentvolumeclaims",
+        {"metadata.deletionTimestamp", "spec.volumeName", "spec.accessModes"}},
        kept_in(policies, &Policies::volume_claims, decode_volume_claim)},
       {{"PersistentVolume", "", v1, "persistentvolumes", {"spec.nodeAffinity"}},
        kept_in(policies, &Policies::volumes, decode_volume)},
@@ -170,6 +176,8 @@ std::vector<SurroundingRow> make_surrounding_rows() {
         "scaledobjects",
         {"spec.scaleTargetRef", "spec.minReplicaCount", "spec.maxReplicaCount"}},
        kept_in(policies, &Policies::autoscalers, decode_scaled_object)},
+      {{"PodDisruptionBudget", "policy", v1, "poddisruptionbudgets", {"spec.selector", "status.disruptionsAllowed"}},
+       kept_in(policies, &Policies::disruption_budgets, decode_disruption_budget)},
       {{"ResourceQuota", "", v1, "resourcequotas", {"spec", "status.used"}},
        kept_in(budgets, &Budgets::quotas, decode_quota)},
       {{"ResourceSlice", dra, dra_versions, "resourceslices", {"spec"}},

@@ -7,6 +7,7 @@
 
 #include "base/text.hpp"
 #include "model/names.hpp"
+#include "plan/disruption.hpp"
 #include "plan/steps/attempt.hpp"
 
 namespace gpupool {
@@ -243,11 +244,12 @@ void add_compaction_findings(const Snapshot& cluster, const std::vector<std::str
                                .message = fmt::format("Nothing will make these bare pods again: {}.", abridged(bare)),
                                .remedy = "Create them again yourself."});
   }
+  add_disruption_findings(cluster, result.moves, result.findings);
   if (result.moves.empty()) return;
   result.findings.push_back({.code = "moves-restart-pods",
                              .message = "A move stops the pod, and a node is recut only once it is empty. The "
                                         "scheduler, not this proposal, picks the new node.",
-                             .remedy = "Cordon the nodes to be freed first, and check disruption budgets."});
+                             .remedy = "Cordon the nodes to be freed first."});
 }
 
 }  // namespace

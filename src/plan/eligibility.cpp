@@ -33,19 +33,4 @@ std::optional<Obstacle> obstacle_on(const Node& node, const PodSpec& pod, const 
   return std::nullopt;
 }
 
-std::vector<NodeSelectorTerm> both_affinities(const std::vector<NodeSelectorTerm>& first,
-                                              const std::vector<NodeSelectorTerm>& second) {
-  if (first.empty() || second.empty()) return first.empty() ? second : first;
-  std::vector<NodeSelectorTerm> terms;
-  for (const NodeSelectorTerm& one : first) {
-    for (const NodeSelectorTerm& other : second) {
-      NodeSelectorTerm& term = terms.emplace_back(one);
-      if (one.labels.empty() && one.fields.empty()) break;  // matches no node, and must stay so
-      term.labels.insert(term.labels.end(), other.labels.begin(), other.labels.end());
-      term.fields.insert(term.fields.end(), other.fields.begin(), other.fields.end());
-    }
-  }
-  return terms;
-}
-
 }  // namespace gpupool

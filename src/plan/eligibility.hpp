@@ -20,8 +20,4 @@ using VolumeTerms = std::vector<std::vector<NodeSelectorTerm>>;
 // The node's own taints, and the one that the control plane gives a node that is not ready.
 [[nodiscard]] std::vector<Taint> taints_of(const Node& node);
 
-// Node affinity that holds where both do.
-[[nodiscard]] std::vector<NodeSelectorTerm> both_affinities(const std::vector<NodeSelectorTerm>& first,
-                                                            const std::vector<NodeSelectorTerm>& second);
-
 }  // namespace gpupool

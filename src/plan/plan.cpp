@@ -8,10 +8,12 @@
 #include <utility>
 
 #include "base/text.hpp"
+#include "plan/disruption.hpp"
 #include "plan/gates.hpp"
 #include "plan/steps/cautions.hpp"
 #include "plan/steps/dra_claims.hpp"
 #include "plan/steps/reasons.hpp"
+#include "plan/steps/sole_use.hpp"
 #include "plan/steps/upgrades.hpp"
 #include "plan/steps/verdict.hpp"
 
@@ -176,6 +178,7 @@ Plan make_plan(const Snapshot& cluster, PlanInput input, const MigCatalog& catal
   report_unmodelled(input.unmodelled, remarks);
   check_dra_support(&cluster, options, remarks);
   std::vector<Candidate> candidates = make_candidates(setting, input.demands, remarks);
+  check_sole_use(setting, candidates, remarks);
   const auto first_rival = std::ranges::find(candidates, Candidate::Origin::rival, &Candidate::origin);
   const std::vector<Candidate> rivals(first_rival, candidates.end());
   candidates.erase(first_rival, candidates.end());
@@ -203,6 +206,7 @@ Plan make_plan(const Snapshot& cluster, PlanInput input, const MigCatalog& catal
   plan.stranding = ruling.stranding;
   list_workloads(attempt, plan);
   report_displaced(plan, remarks);
+  add_disruption_findings(cluster, plan.displaced, remarks.findings);
   plan.verdict = verdict_of(setting, attempt, ruling, plan, remarks);
   finish(plan, std::move(remarks));
   return plan;

@@ -53,6 +53,19 @@ std::string job(const std::string& name, int pods, const PodFields& fields, cons
                   pods, pod_spec_fields(fields), and_fields(job_spec)));
 }
 
+std::string bound_volume(const std::string& name, const VolumeFields& fields) {
+  return object("v1", "PersistentVolume", fmt::format("name: {}, labels: {{{}}}", name, fields.labels),
+                fmt::format("spec: {{accessModes: [{0}], capacity: {{storage: 1Gi}}, csi: {{driver: disks.example.com, "
+                            "volumeHandle: {1}}}, claimRef: {{namespace: {2}, name: {1}}}{3}}}",
+                            fields.access_mode, name, fields.ns, and_fields(fields.spec))) +
+         object("v1", "PersistentVolumeClaim",
+                fmt::format("name: {}, namespace: {}, annotations: {{pv.kubernetes.io/bind-completed: 'yes'}}", name,
+                            fields.ns),
+                fmt::format("spec: {{accessModes: [{}], volumeName: {}, resources: {{requests: {{storage: 1Gi}}}}}}, "
+                            "status: {{phase: Bound}}",
+                            fields.access_mode, name));
+}
+
 std::string kueue_queues(int quota, int reserved, const std::string& more_spec) {
   const std::string api = "kueue.x-k8s.io/v1beta2";
   return object(api, "ResourceFlavor", "name: any", "spec: {}") +

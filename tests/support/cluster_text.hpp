@@ -37,6 +37,15 @@ struct PodFields {
 [[nodiscard]] std::string object(const std::string& api_version, const std::string& kind, const std::string& metadata,
                                  const std::string& body);
 
+struct VolumeFields {
+  std::string access_mode = "ReadWriteMany";
+  std::string labels;  // of the volume
+  std::string spec;
+  std::string ns = "ml";
+};
+// A PersistentVolume of the CSI driver disks.example.com, and a claim of the same name that is bound to it.
+[[nodiscard]] std::string bound_volume(const std::string& name, const VolumeFields& fields = {});
+
 // The ClusterQueue "team", with one flavor for nvidia.com/gpu, and the LocalQueue ml/main that leads to it.
 [[nodiscard]] std::string kueue_queues(int quota, int reserved, const std::string& more_spec = {});
 // NVIDIA's two DeviceClasses, and a ResourceSlice of so many 80 GiB cards named gpu-0, gpu-1 and so on.

@@ -17,7 +17,7 @@ struct ControlPlaneOptions {
   // For kube-controller-manager, which is left out when this is empty.
   std::string controllers =
       "deployment,replicaset,job,statefulset,daemonset,garbagecollector,namespace,resourcequota,"
-      "resourceclaim-controller";
+      "resourceclaim-controller,disruption";
   std::string feature_gates;      // for every component: "DRAConsumableCapacity=true"
   std::string admission_plugins;  // to enable: "ExtendedResourceToleration"
   std::vector<std::string> api_server_flags;

@@ -135,10 +135,10 @@ void resolve_volume(const Setting& setting, Candidate& candidate, const std::str
   const Policies& policies = setting.cluster.policies;
   const VolumeClaim* claim = find_named(policies.volume_claims, name, candidate.demand.workload.ns);
   if (claim == nullptr) return report_missing(setting, candidate, "PersistentVolumeClaim", name, remarks);
-  if (candidate.replicas > 1 && std::ranges::count(claim->access_modes, "ReadWriteOncePod") > 0) {
-    remarks.refuse(candidate.demand, "volume-for-one-pod",
-                   fmt::format("has {} pods, and its claim {} is ReadWriteOncePod.", candidate.replicas, name),
-                   "Run one replica, or give each pod a volume of its own.");
+  if (claim->terminating) {
+    return remarks.refuse(candidate.demand, "volume-being-deleted",
+                          fmt::format("uses the claim {}, which is being deleted.", name),
+                          "Stop the pods that still use it, and create it again once it has gone.");
   }
   if (claim->volume.empty()) {
     remarks.add(

@@ -6,6 +6,7 @@
 
 #include "base/text.hpp"
 #include "plan/packing/state.hpp"
+#include "plan/steps/sole_use.hpp"
 
 namespace gpupool::planning {
 namespace {
@@ -22,6 +23,14 @@ bool asks_for_other_gpus(const Candidate& candidate, const Choice& choice) {
   return !choice.resource.empty() && std::ranges::none_of(candidate.running, [&](const Pod* pod) {
     return amount_of(requests_of(pod->spec), choice.resource) == choice.units;
   });
+}
+
+bool waits_for_its_own_volume(const Snapshot& cluster, const Candidate& candidate) {
+  const auto is_held = [&](const std::string& claim) {
+    return std::ranges::any_of(candidate.running,
+                               [&](const Pod* pod) { return std::ranges::count(pod->spec.volume_claims, claim) > 0; });
+  };
+  return std::ranges::any_of(sole_use_claims(cluster, candidate.demand.workload.ns, candidate.pod), is_held);
 }
 
 bool can_grow(const Candidate& candidate) {
@@ -53,16 +62,19 @@ void check_rolling_updates(const Setting& setting, const Attempt& attempt, const
   const packing::State state(posed.problem);
   for (const Index c : surging) {
     const packing::Option& offers = posed.problem.options[posed.problem.groups[c].options.front()];
-    if (std::ranges::any_of(offers, [&](const packing::Offer& offer) { return state.fits(c, offer); })) continue;
     const Candidate& candidate = attempt.candidates[c];
+    const bool by_volume = waits_for_its_own_volume(setting.cluster, candidate);
+    if (!by_volume && std::ranges::any_of(offers, [&](const packing::Offer& offer) { return state.fits(c, offer); }))
+      continue;
     const bool certain = asks_for_other_gpus(candidate, attempt.choice_of(c));
     const std::string message = fmt::format(
-        "would deadlock in {}: its new pod has no room until an old one gives up what it holds, and with "
+        "would deadlock in {}: its new pod has no room until an old one gives up {}, and with "
         "maxUnavailable {} no old pod goes until a new one is ready.",
         certain ? "this rolling update" : "a rolling update, if its template has changed",
-        candidate.demand.rolling_update->max_unavailable);
+        by_volume ? "its ReadWriteOncePod volume" : "what it holds", candidate.demand.rolling_update->max_unavailable);
     const std::string remedy =
-        "Set maxSurge: 0 and maxUnavailable: 1, use the Recreate strategy, or keep room for one more pod.";
+        by_volume ? "Set maxSurge: 0 and maxUnavailable: 1, or use the Recreate strategy."
+                  : "Set maxSurge: 0 and maxUnavailable: 1, use the Recreate strategy, or keep room for one more pod.";
     if (certain) {
       remarks.refuse(candidate.demand, "rollout-deadlock", message, remedy);
     } else {

@@ -67,20 +67,56 @@ TEST_F(Constraints, ARunningPodKeepsOthersOutOfItsZone) {
   expect_room_for(cluster(), 4, {});
 }
 
+constexpr const char* mounts_data = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
+
 TEST_F(Constraints, ABoundVolumeTiesPodsToItsNodes) {
-  const std::string storage = "accessModes: [ReadWriteMany], storageClassName: '', ";
+  const std::string affinity =
+      "nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, values: [two]}]}]}}";
+  cluster().apply(yaml::node("a", {.labels = "zone: one"}) + yaml::node("b", {.labels = "zone: two"}) +
+                  yaml::bound_volume("data", {.spec = affinity, .ns = "default"}));
+  expect_room_for(cluster(), 4, {.spec = mounts_data});
+}
+
+TEST_F(Constraints, AVolumesZoneLabelsTiePodsToo) {
+  const auto node_in = [](const std::string& zone) {
+    return yaml::node(zone, {"topology.kubernetes.io/zone: " + zone});
+  };
   cluster().apply(
-      yaml::node("a", {.labels = "zone: one"}) + yaml::node("b", {.labels = "zone: two"}) +
-      yaml::object("v1", "PersistentVolume", "name: disk",
-                   "spec: {" + storage +
-                       "capacity: {storage: 1Gi}, local: {path: /data}, claimRef: {namespace: default, name: data}, "
-                       "nodeAffinity: {required: {nodeSelectorTerms: [{matchExpressions: [{key: zone, operator: In, "
-                       "values: [two]}]}]}}}") +
-      yaml::object(
-          "v1", "PersistentVolumeClaim",
-          "name: data, namespace: default, annotations: {pv.kubernetes.io/bind-completed: 'yes'}",
-          "spec: {" + storage + "volumeName: disk, resources: {requests: {storage: 1Gi}}}, status: {phase: Bound}"));
-  expect_room_for(cluster(), 4, {.spec = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]"});
+      node_in("one") + node_in("two") + node_in("three") + yaml::node("nowhere") +
+      yaml::node("region-only", {"topology.kubernetes.io/region: eu"}) +
+      yaml::bound_volume("data", {.labels = "failure-domain.beta.kubernetes.io/zone: one__three", .ns = "default"}));
+  expect_room_for(cluster(), 12, {.spec = mounts_data});
+}
+
+TEST_F(Constraints, AVolumeForOnePodServesTheFirstAlone) {
+  const RealScheduler scheduler(cluster());
+  cluster().apply(yaml::node("a") + yaml::bound_volume("data", {.access_mode = "ReadWriteOncePod", .ns = "default"}));
+  expect_room_for(cluster(), 1, {.spec = mounts_data});
+  EXPECT_EQ(scheduler.plan(default_job("other", 1, {.spec = mounts_data}))["verdict"], "does-not-fit");
+  cluster().apply(default_job("other", 1, {.spec = mounts_data}));
+  EXPECT_EQ(scheduler.settle(3).refused, 2);
+}
+
+TEST_F(Constraints, ADisruptionBudgetIsNamedWhenItWouldHoldUpADrain) {
+  cluster().apply(yaml::node("a") + yaml::node("b") +
+                  yaml::pod("server", {.node = "a", .metadata = "labels: {app: web}", .ns = "default"}));
+  cluster().set_pod_phase("default", "server", "Running");
+  for (const std::string least : {"0", "1"}) {
+    cluster().apply(yaml::object("policy/v1", "PodDisruptionBudget", "name: web, namespace: default",
+                                 "spec: {minAvailable: " + least + ", selector: {matchLabels: {app: web}}}"));
+    ASSERT_TRUE(eventually([&] {
+      const kube::Reply budget = cluster().client().get("/apis/policy/v1/namespaces/default/poddisruptionbudgets/web");
+      return budget.object()["status"]["desiredHealthy"].text() == least &&
+             budget.object()["status"]["currentHealthy"].text() == "1";
+    }));
+    const ProcessResult eviction =
+        cluster().kubectl({"create", "--raw", "/api/v1/namespaces/default/pods/server/eviction?dryRun=All", "-f", "-"},
+                          R"({"apiVersion": "policy/v1", "kind": "Eviction", "metadata": {"name": "server"}})");
+    const ProcessResult plan = cluster().gpupool({"plan", "--without-node", "a"});
+    EXPECT_EQ(eviction.exit_code != 0, least == "1") << eviction.err;
+    EXPECT_EQ(plan.out.find("[disruption-budget]") != std::string::npos, least == "1") << plan.out;
+    EXPECT_EQ(plan.exit_code, 0);
+  }
 }
 
 TEST_F(Constraints, AGpuTaintHoldsWhileTheAdmissionPluginIsOff) {

@@ -103,6 +103,39 @@ TEST(Compaction, GathersSlicesAndMakesTheEmptiedCardsWhole) {
   EXPECT_EQ(result.proposed, (Footprint{.cards = 1, .nodes = 1, .moves = 1, .recuts = 2}));
 }
 
+TEST(Compaction, ItsGreedyMovesAreLegalAndReachTheFewestNodes) {
+  for (int seed = 0; seed < case_count(10); ++seed) {
+    Dice dice(seed);
+    std::map<std::string, int> held;
+    std::string cluster;
+    int pods = 0;
+    for (int n = 0; n < 20; ++n) {
+      const std::string node = "n" + std::to_string(n);
+      cluster += a100_node(node, 4);
+      for (int i = held[node] = dice.between(1, 3); i > 0; --i)
+        cluster += yaml::pod("p" + std::to_string(pods++), {.node = node});
+    }
+    const Compaction result = compaction_of(cluster);
+    EXPECT_FALSE(result.exhaustive);
+    for (const Displaced& move : result.moves) {
+      --held[move.from];
+      ++held[move.to];
+    }
+    EXPECT_THAT(held, testing::Each(testing::Pair(testing::_, testing::Le(4)))) << seed;
+    for (const std::string& node : result.freed_nodes) EXPECT_EQ(held[node], 0) << seed;
+    EXPECT_EQ(result.proposed.nodes, (pods + 3) / 4) << seed;
+    EXPECT_EQ(std::ssize(result.freed_nodes), 20 - result.proposed.nodes) << seed;
+  }
+}
+
+TEST(Compaction, NamesTheDisruptionBudgetInItsWay) {
+  const Compaction result = compaction_of(a100_node("a", 4) + a100_node("b", 4) + yaml::pod("one", {.node = "a"}) +
+                                          yaml::pod("two", {.node = "b"}) +
+                                          yaml::object("policy/v1", "PodDisruptionBudget", "name: all, namespace: ml",
+                                                       "spec: {selector: {}}, status: {disruptionsAllowed: 0}"));
+  EXPECT_THAT(yaml::codes(result.findings), testing::Contains("disruption-budget"));
+}
+
 TEST(Compaction, RespectsWhatAPodNeeds) {
   const std::string hungry = "nvidia.com/gpu: 1, cpu: 20";
   const Compaction result =
