@@ -11,7 +11,9 @@ if [ ${#targets[@]} -eq 0 ]; then
   for source in fuzz/*.cpp; do targets+=("$(basename "$source" .cpp)"); done
 fi
 
-cmake --preset sanitize -B build/fuzz -DGPUPOOL_FUZZ=ON -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link >/dev/null
+# Optimised, unlike the sanitized tests: a fuzzer runs for longer than it takes to build.
+cmake --preset sanitize -B build/fuzz -DGPUPOOL_FUZZ=ON -DCMAKE_CXX_FLAGS=-fsanitize=fuzzer-no-link \
+  -DCMAKE_CXX_FLAGS_RELEASE="-O1 -gline-tables-only -fsanitize=address,undefined -fno-sanitize-recover=all" >/dev/null
 cmake --build build/fuzz --target "${targets[@]/#/fuzz_}"
 
 failed=0

@@ -1,6 +1,5 @@
 #include "cli/cluster.hpp"
 
-#include <filesystem>
 #include <optional>
 
 #include "cli/console.hpp"
@@ -44,15 +43,6 @@ const std::optional<kube::Client>& configured_client(const Arguments& arguments)
   return clients[arguments.given] = client;
 }
 
-// Every cluster has kube-public, and a dump leaves it out unless it was asked for all namespaces.
-void warn_of_partial_dump(const std::filesystem::path& folder) {
-  std::error_code unreadable;
-  if (!is_directory(folder / "kube-system", unreadable) || is_directory(folder / "kube-public", unreadable)) return;
-  remark("warning: " + folder.string() +
-         " looks like a dump of only some namespaces; GPUs held in the others will look free. Dump with "
-         "--all-namespaces.");
-}
-
 Snapshot load_saved_cluster(const Arguments& arguments, Reading reading, objects::SnapshotWriter* writer) {
   objects::SnapshotSources sources{.paths = arguments.all("snapshot"),
                                    .assume_idle = arguments.has("assume-idle"),
@@ -63,7 +53,7 @@ Snapshot load_saved_cluster(const Arguments& arguments, Reading reading, objects
       writer->add(object.api_version, object.kind, object.value);
     };
   }
-  for (const std::string& path : sources.paths) warn_of_partial_dump(path);
+  sources.on_warning = [](const std::string& warning) { remark("warning: " + warning); };
   if (!arguments.has("demo")) return objects::read_snapshot(sources);
   const std::string example(embedded::demo_cluster_yaml());
   const std::string name = "the example cluster";

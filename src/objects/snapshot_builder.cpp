@@ -77,6 +77,7 @@ Snapshot SnapshotBuilder::finish() && {
   sort_keeping_last(cluster_.nodes, [](const Node& node) { return std::tie(node.name); });
   sort_keeping_last(pods_, [](const Pod& pod) { return std::tie(pod.ns, pod.name); });
   sort_keeping_last(cluster_.controllers, [](const Controller& controller) { return std::tie(controller.ref); });
+  settle_surroundings(cluster_);
   for (const std::string& kind : cluster_.listed_kinds) cluster_.refused_kinds.erase(kind);
   if (cluster_.listed_kinds.contains("Pod")) {
     cluster_.pods = std::move(pods_);

@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <filesystem>
 #include <map>
 #include <set>
 
@@ -25,6 +26,7 @@ class SnapshotFiles {
   void read(doc::Source bytes, const std::string& name) {
     const ObjectVisitor objects{.object = [this](const Object& object) { take_object(object); },
                                 .list = [this](const Object& list) { take_list(list); }};
+    if (const std::filesystem::path path(name); path.stem() == "pods") folders_.insert(path.parent_path().filename());
     bool is_empty = true;
     const auto items = [&](doc::Value head, doc::Value some) {
       check_version(head);
@@ -50,6 +52,7 @@ class SnapshotFiles {
     if (!seen_.contains("Node") && !seen_.contains("NodePool")) {
       throw bad_input({names}, "holds no nodes", std::string(how_to_save));
     }
+    warn_of_partial_dump(names);
     if (sources_.assume_idle && !some_pods_missing_) builder_.mark_listed("Pod");
     builder_.cluster().refused_kinds.emplace(
         "Pod", "the snapshot holds nodes and not one pod; add the pods, or pass --assume-idle if there are none");
@@ -72,6 +75,18 @@ class SnapshotFiles {
     throw bad_input(snapshot["schemaVersion"].where(),
                     fmt::format("is a snapshot of format version {}, and this gpupool reads version 1", version),
                     "Upgrade gpupool, or take the snapshot again with this one.");
+  }
+
+  // Every cluster has four namespaces of its own, and by default `kubectl cluster-info dump` takes two.
+  void warn_of_partial_dump(const std::string& names) const {
+    constexpr int built_in_namespaces = 4;
+    const bool partial = folders_.contains("kube-system")
+                             ? !folders_.contains("kube-public")
+                             : namespaces_dumped_ > 0 && namespaces_dumped_ < built_in_namespaces;
+    if (!partial || !sources_.on_warning) return;
+    sources_.on_warning(names +
+                        " looks like a dump of only some namespaces; GPUs held in the others will look free. Dump with "
+                        "--all-namespaces.");
   }
 
   void take_object(const Object& object) {
@@ -108,6 +123,8 @@ class SnapshotFiles {
 
   void take_list(const Object& list) {
     if (list.kind == "Snapshot") return take_header(list.value);
+    // A dump has one for each namespace, and hardly any other file has one at all.
+    if (list.kind == "ReplicationControllerList") ++namespaces_dumped_;
     const doc::Value metadata = list.value["metadata"];
     const bool has_more = !metadata["continue"].view().empty();
     if (list.kind != "List") seen_in_document_.insert(list.kind.substr(0, list.kind.size() - 4));
@@ -153,6 +170,8 @@ class SnapshotFiles {
   std::set<std::string> seen_in_document_;
   std::map<std::pair<std::string, std::string>, Pages> paged_;  // by kind and version
   std::size_t objects_ = 0;
+  std::set<std::string> folders_;  // that have a dump's file of pods
+  int namespaces_dumped_ = 0;
   bool some_pods_missing_ = false;
 };
 
@@ -165,7 +184,7 @@ Snapshot read_snapshot(const SnapshotSources& sources) {
     names.push_back(doc::file_label(path));
     files.read(doc::file_source(path), names.back());
   }
-  return std::move(files).finish(abridged(names, 3));
+  return std::move(files).finish(abridged(sources.paths.size() == 1 && names.size() > 1 ? sources.paths : names, 3));
 }
 
 Snapshot parse_snapshot(std::string bytes, const std::string& name) {

@@ -16,6 +16,7 @@ struct SnapshotSources {
   bool usage_only = false;  // see reduced.hpp
   // Also told of each object of a kind that we read, for saving it again.
   std::function<void(const Object&)> on_object;
+  std::function<void(const std::string&)> on_warning;
 };
 
 [[nodiscard]] Snapshot read_snapshot(const SnapshotSources& sources);

@@ -78,8 +78,10 @@ void name_object(Object& object, const std::string& ns, const std::string& name)
   }
 }
 
+using Identity = std::tuple<std::string_view, std::string_view, std::string_view>;
+
 template <class Object>
-std::tuple<std::string_view, std::string_view, std::string_view> identity_of(const Object& object) {
+Identity identity_of(const Object& object) {
   if constexpr (std::is_same_v<Object, Autoscaler>) {
     return {object.self.kind, object.self.ns, object.self.name};
   } else if constexpr (requires { object.ns; }) {
@@ -116,29 +118,44 @@ void inherit_state(ResourceClaim& fresh, const ResourceClaim& old) {
   fresh.reserved_for = old.reserved_for;
 }
 
-using SurroundingAdder = std::function<void(Snapshot&, doc::Value, const std::string& ns, const std::string& name)>;
-
-// Lists stay in order of name: the order of the input then makes no difference, and a server's list only appends.
-template <class Part, class Object>
-SurroundingAdder kept_in(Part Snapshot::*part, std::vector<Object> Part::*member, Object (*decode)(doc::Value)) {
-  return [=](Snapshot& cluster, doc::Value value, const std::string& ns, const std::string& name) {
-    Object object = decode(value);
-    name_object(object, ns, name);
-    std::vector<Object>& list = cluster.*part.*member;
-    const auto place = std::partition_point(
-        list.begin(), list.end(), [&](const Object& other) { return identity_of(other) < identity_of(object); });
-    if (place != list.end() && identity_of(*place) == identity_of(object)) {
-      inherit_state(object, *place);
-      *place = std::move(object);
-    } else {
-      list.insert(place, std::move(object));
+// In order of name, so that the order of the input makes no difference. Of two with one name the later stands.
+template <class Object>
+void settle_list(std::vector<Object>& list) {
+  const auto out_of_order = [](const Object& a, const Object& b) { return identity_of(a) >= identity_of(b); };
+  if (std::ranges::adjacent_find(list, out_of_order) == list.end()) return;
+  std::vector<std::pair<Identity, std::size_t>> order;
+  order.reserve(list.size());
+  for (const Object& object : list) order.emplace_back(identity_of(object), order.size());
+  std::ranges::sort(order);
+  std::vector<Object> settled;
+  for (const auto& entry : order) {
+    const std::size_t i = entry.second;
+    if (!settled.empty() && identity_of(settled.back()) == identity_of(list[i])) {
+      inherit_state(list[i], settled.back());
+      settled.pop_back();
     }
-  };
+    settled.push_back(std::move(list[i]));
+  }
+  list = std::move(settled);
+}
+
+struct SurroundingList {
+  std::function<void(Snapshot&, doc::Value, const std::string& ns, const std::string& name)> add;
+  std::function<void(Snapshot&)> settle;
+};
+
+template <class Part, class Object>
+SurroundingList kept_in(Part Snapshot::*part, std::vector<Object> Part::*member, Object (*decode)(doc::Value)) {
+  return {.add =
+              [=](Snapshot& cluster, doc::Value value, const std::string& ns, const std::string& name) {
+                name_object((cluster.*part.*member).emplace_back(decode(value)), ns, name);
+              },
+          .settle = [=](Snapshot& cluster) { settle_list(cluster.*part.*member); }};
 }
 
 struct SurroundingRow {
   SurroundingKind kind;
-  SurroundingAdder add;
+  SurroundingList list;
 };
 
 std::vector<SurroundingRow> make_surrounding_rows() {
@@ -251,10 +268,14 @@ bool add_surrounding(Snapshot& cluster, std::string_view api_version, std::strin
       name = metadata["generateName"].text() + short_hash(to_string(object.where()) + object.path());
     if (name.empty()) throw metadata["name"].error("is missing", "Give the " + std::string(kind) + " a name.");
     const std::string ns = metadata["namespace"].text();
-    row.add(cluster, object, ns.empty() ? std::string(default_namespace) : ns, name);
+    row.list.add(cluster, object, ns.empty() ? std::string(default_namespace) : ns, name);
     return true;
   }
   return false;
+}
+
+void settle_surroundings(Snapshot& cluster) {
+  for (const SurroundingRow& row : surrounding_rows()) row.list.settle(cluster);
 }
 
 }  // namespace gpupool::objects

@@ -20,8 +20,10 @@ struct SurroundingKind {
 };
 [[nodiscard]] const std::vector<SurroundingKind>& surrounding_kinds();
 
-// Adds the object to `cluster`, replacing one of the same name. False when it is none of those kinds.
+// Adds the object to `cluster`. False when it is none of those kinds.
 bool add_surrounding(Snapshot& cluster, std::string_view api_version, std::string_view kind, doc::Value object,
                      std::string_view default_namespace);
+// To call after the last `add_surrounding`. An object that was added again replaces the earlier one.
+void settle_surroundings(Snapshot& cluster);
 
 }  // namespace gpupool::objects

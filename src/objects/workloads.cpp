@@ -185,6 +185,7 @@ void apply_surroundings(Snapshot& cluster, const Workloads& workloads) {
     add_surrounding(cluster, input.object.api_version, input.object.kind, input.object.value,
                     workloads.default_namespace);
   }
+  settle_surroundings(cluster);
 }
 
 }  // namespace gpupool::objects

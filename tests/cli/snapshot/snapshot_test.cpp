@@ -31,6 +31,14 @@ TEST(SnapshotFiles, WarnOfADumpThatLacksNamespaces) {
   EXPECT_THAT(run_gpupool({"usage", "--snapshot", dump.path()}).err, Not(HasSubstr("--all-namespaces")));
 }
 
+TEST(SnapshotFiles, WarnOfSuchADumpOnStandardInputToo) {
+  std::string dump = first_format();
+  for (int namespaces = 1; namespaces <= 4; ++namespaces) {
+    dump += R"({"apiVersion": "v1", "kind": "ReplicationControllerList", "items": []})";
+    EXPECT_EQ(contains(run_gpupool({"usage", "--snapshot", "-"}, dump).err, "--all-namespaces"), namespaces < 4);
+  }
+}
+
 TEST(SnapshotFormat, VersionOneIsReadAndWrittenAsItAlwaysWas) {
   const Snapshot cluster = objects::parse_snapshot(first_format(), "snapshot-v1.json");
   EXPECT_EQ(cluster.taken_at, parse_time("2026-01-31T12:00:00Z"));
