@@ -64,8 +64,8 @@ WorkloadKind decode_kind_row(doc::Value row) {
   }
   for (const doc::Value rule : row["templates"].items()) kind.templates.push_back(decode_template_rule(rule));
   for (const doc::Value rule : row["unmodelled"].items()) {
-    expect_keys(rule, {"when", "unless", "because"});
-    kind.unmodelled.push_back({decode_guard(rule), rule["because"].text()});
+    expect_keys(rule, {"each", "when", "unless", "because"});
+    kind.unmodelled.push_back({optional_path(rule["each"]), decode_guard(rule), rule["because"].text()});
   }
   return kind;
 }

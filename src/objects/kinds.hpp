@@ -41,6 +41,7 @@ struct UpdateRule {
 };
 
 struct UnmodelledRule {
+  std::optional<Path> each;  // a list, for each of whose entries the guard is tried
   Guard guard;
   std::string because;
 };

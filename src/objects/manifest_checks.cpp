@@ -167,9 +167,11 @@ std::vector<Unmodelled> unmodelled_parts(const WorkloadKind& kind, const InputOb
   const doc::Value object = input.object.value;
   std::vector<Unmodelled> parts;
   for (const UnmodelledRule& rule : kind.unmodelled) {
-    if (!applies(rule.guard, object)) continue;
-    parts.push_back(
-        {input.ref, (rule.guard.when ? follow(object, rule.guard.when->path) : object).where(), rule.because});
+    for (const doc::Value scope : rule.each ? follow(object, *rule.each).items() : std::vector{object}) {
+      if (!applies(rule.guard, scope)) continue;
+      parts.push_back(
+          {input.ref, (rule.guard.when ? follow(scope, rule.guard.when->path) : scope).where(), rule.because});
+    }
   }
   for (const Demand& demand : demands) {
     const Resources gpus = gpu_requests(demand.pod);

@@ -144,6 +144,9 @@ kinds:
     unmodelled:
       - when: metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
         because: its exclusive-topology annotation gives each job a domain of its own
+      - each: spec.replicatedJobs
+        when: template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
+        because: an exclusive-topology annotation gives some of its jobs a domain of their own
 
   - &training-job
     kind: PyTorchJob

@@ -65,6 +65,19 @@ TEST(Kinds, EachMakesThePodsThatItsControllerWould) {
   EXPECT_EQ(read.demands[0].rolling_update, (RollingUpdate{.max_surge = 2, .max_unavailable = 1}));
 }
 
+TEST(Kinds, ExclusiveTopologyOnOneJobOfASetIsNotModelled) {
+  const auto doubts_with = [](const std::string& annotations) {
+    const std::string job = "spec: {template: {spec: {containers: [{name: c}]}}}";
+    return workloads_in(
+               "{apiVersion: jobset.x-k8s.io/v1alpha2, kind: JobSet, metadata: {name: s}, spec: {replicatedJobs: "
+               "[{name: a, template: {" +
+               job + "}}, {name: b, template: {" + job + ", metadata: {annotations: {" + annotations + "}}}}]}}")
+        .unmodelled.size();
+  };
+  EXPECT_EQ(doubts_with(""), 0U);
+  EXPECT_EQ(doubts_with("alpha.jobset.sigs.k8s.io/exclusive-topology: rack"), 1U);
+}
+
 TEST(Kinds, AnUnknownOneThatMentionsAGpuIsUnmodelledUntilAFileDescribesIt) {
   const std::string head = "apiVersion: example.com/v1\nkind: Trainer\nmetadata: {name: t}\nspec: ";
   const std::string tasks =
