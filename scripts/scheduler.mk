@@ -1,7 +1,8 @@
-# The whole differential test against the real scheduler. `make test` runs its first 24 cases.
+# The generated cases of `plan` and of `why` against the real scheduler. `make test` runs the first few of each.
 CASES ?= 240
 .PHONY: test-scheduler
 
 test-scheduler: test-build
 	@scripts/install-test-servers.sh
 	GPUPOOL_TEST_CASES=$(CASES) build/tests/e2e_scheduler --gtest_filter='Differential.*'
+	GPUPOOL_TEST_CASES=$(CASES) build/tests/e2e_why --gtest_filter='WhyOfGeneratedClusters.*'

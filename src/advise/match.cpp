@@ -113,10 +113,8 @@ class Matcher {
   }
 
   bool is_idle() {
-    constexpr double idle_below = 0.01;
-    constexpr double enough_coverage = 0.9;
-    if (!measured_.peak_load || *measured_.peak_load >= idle_below) return false;
-    if (measured_.load_coverage < enough_coverage || history_.partial) {
+    if (!measured_.peak_load || *measured_.peak_load >= idle_load) return false;
+    if (measured_.load_coverage < idle_coverage || history_.partial) {
       return decide(Action::unknown, "gaps",
                     history_.partial ? "It shows no load, but the server's replies may be partial."
                                      : fmt::format("It shows no load, but the data covers only {} of its life.",

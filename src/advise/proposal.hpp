@@ -15,7 +15,7 @@ void carry_over_configs(Advice& advice, const Machines& machines);
 void add_quotas(Advice& advice, const Budgets& budgets, const Machines& machines);
 
 // Fills in what a reviewer reads: isolation, risks, the steps and the way back.
-void explain_proposal(Proposal& proposal, const Advice& advice);
+void explain_proposal(Proposal& proposal, const Advice& advice, const Snapshot& cluster);
 [[nodiscard]] std::vector<Step> rollout_steps(const Proposal& proposal, const Advice& advice);
 [[nodiscard]] std::vector<Step> rollback_steps(const Proposal& proposal, const Advice& advice);
 

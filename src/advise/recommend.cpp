@@ -236,7 +236,7 @@ Advice recommend(const History& history, const Snapshot& cluster, const MigCatal
   std::ranges::sort(advice.proposals, {}, &Proposal::id);
   carry_over_configs(advice, machines);
   add_quotas(advice, cluster.budgets, machines);
-  for (Proposal& proposal : advice.proposals) explain_proposal(proposal, advice);
+  for (Proposal& proposal : advice.proposals) explain_proposal(proposal, advice, cluster);
 
   Reviewer reviewer(advice);
   reviewer.review_history(history, timeline);

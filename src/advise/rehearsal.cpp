@@ -68,10 +68,7 @@ bool must_move(const Holder& holder, const Packing& packing) {
 
 }  // namespace
 
-bool is_bystander(const Pod& pod) {
-  const bool tied_to_node = pod.controller && (pod.controller->kind == "DaemonSet" || pod.controller->kind == "Node");
-  return !tied_to_node && !pod.terminating && !asks_for_gpu(pod);
-}
+bool is_bystander(const Pod& pod) { return !comes_with_its_node(pod) && !pod.terminating && !asks_for_gpu(pod); }
 
 const NodeLayout* layout_of(const Machine& machine, const Packing& packing) {
   const auto found = std::ranges::find(packing.layouts, machine.node.name, &NodeLayout::node);

@@ -1,9 +1,11 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <set>
 
 #include "advise/proposal.hpp"
 #include "base/text.hpp"
+#include "plan/disruption.hpp"
 
 namespace gpupool::advise {
 namespace {
@@ -71,6 +73,25 @@ void add_surge_risk(Proposal& proposal) {
                        abridged(names)));
 }
 
+// A patched workload's new pods wait for the drained nodes, so a budget that waits for those pods never lets go.
+void add_drain_risks(Proposal& proposal, const Snapshot& cluster) {
+  const auto* pods = std::get_if<std::vector<Pod>>(&cluster.pods);
+  if (pods == nullptr || cluster.policies.disruption_budgets.empty()) return;
+  std::set<std::string_view> drained;
+  for (const NodeChange& node : proposal.nodes) {
+    if (node.fate != NodeChange::Fate::unchanged) drained.insert(node.name);
+  }
+  std::vector<Displaced> evicted;
+  for (const Pod& pod : *pods) {
+    if (holds_resources(pod) && !comes_with_its_node(pod) && drained.contains(pod.spec.node_name))
+      evicted.push_back({.ns = pod.ns, .pod = pod.name});
+  }
+  std::vector<Finding> budgets;
+  add_disruption_findings(cluster, evicted, budgets);
+  for (const Finding& budget : budgets)
+    add_risk(proposal, Risk::medium, budget.message + " Loosen it for the rollout, or the drain may never end.");
+}
+
 void add_pool_risks(Proposal& proposal, const Advice& advice) {
   const OperatorChange& change = advice.operator_change;
   const bool relabels = proposal.uses(Action::mig) || proposal.uses(Action::time_slice);
@@ -106,7 +127,7 @@ void add_pool_risks(Proposal& proposal, const Advice& advice) {
 
 }  // namespace
 
-void explain_proposal(Proposal& proposal, const Advice& advice) {
+void explain_proposal(Proposal& proposal, const Advice& advice, const Snapshot& cluster) {
   if (proposal.uses(Action::mig)) {
     proposal.isolation.push_back({"MIG", "Memory, compute, memory bandwidth and faults, in hardware.",
                                   "The PCIe link, the power budget, the driver and the node's CPU and memory."});
@@ -122,6 +143,7 @@ void explain_proposal(Proposal& proposal, const Advice& advice) {
   add_pool_risks(proposal, advice);
   add_workload_risks(proposal, advice);
   add_surge_risk(proposal);
+  add_drain_risks(proposal, cluster);
   proposal.steps = rollout_steps(proposal, advice);
   proposal.rollback = rollback_steps(proposal, advice);
 }

@@ -80,8 +80,10 @@ Step operator_step(const Advice& advice) {
   const OperatorChange& change = advice.operator_change;
   std::string text = "Once for all proposals: give the GPU Operator the new configuration, through its Helm values.";
   if (!change.entries_to_copy.empty()) {
-    text += fmt::format(" First copy what other nodes use into the new ConfigMaps ({}), or those nodes will fail.",
-                        join(change.entries_to_copy, ", "));
+    text += fmt::format(
+        " First copy what other nodes use into the new ConfigMaps ({}), or those nodes will fail. Each entry is in the "
+        "ConfigMap that ClusterPolicy names now; where it names no MIG config, in the ConfigMap NODE-mig-config.",
+        join(change.entries_to_copy, ", "));
   }
   if (!change.mig_configs.empty() && change.strategy_before != "mixed") {
     text += " This sets the MIG strategy to mixed for the whole cluster.";

@@ -8,6 +8,10 @@
 
 namespace gpupool::advise {
 
+// Idle is a load below this, in data that covers at least this much of the time.
+inline constexpr double idle_load = 0.01;
+inline constexpr double idle_coverage = 0.9;
+
 // When each series was there, worked out from how many samples its periods hold.
 class Timeline {
  public:

@@ -20,5 +20,8 @@ using Duration = std::chrono::milliseconds;
 [[nodiscard]] std::optional<Duration> parse_duration(std::string_view text);
 // Rounded down to one unit, like kubectl's ages: "45s", "12m", "5h", "6d".
 [[nodiscard]] std::string format_age(Duration age);
+[[nodiscard]] inline std::chrono::seconds::rep whole_seconds(Duration duration) {
+  return std::chrono::floor<std::chrono::seconds>(duration).count();
+}
 
 }  // namespace gpupool

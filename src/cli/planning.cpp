@@ -140,12 +140,7 @@ PlanOptions plan_options(const Arguments& arguments, const objects::Workloads& w
   return options;
 }
 
-Planned plan_from(const Arguments& arguments) {
-  const bool only_a_drain = arguments.has("without-node") && !arguments.has("filename");
-  return plan_from(arguments, only_a_drain ? objects::Workloads{} : load_workloads(arguments));
-}
-
-Planned plan_from(const Arguments& arguments, objects::Workloads workloads) {
+Planned read_for_plan(const Arguments& arguments, objects::Workloads workloads) {
   Planned planned{.workloads = std::move(workloads)};
   PlanOptions& options = planned.options = plan_options(arguments, planned.workloads);
   planned.catalog = load_catalog(arguments);
@@ -157,9 +152,18 @@ Planned plan_from(const Arguments& arguments, objects::Workloads workloads) {
   if (options.dra_sharing == DraSharing::mps && !is_offline(arguments) && options.dra_driver_gates.empty()) {
     options.dra_driver_gates = kube::dra_driver_gates(connect(arguments));
   }
+  return planned;
+}
+
+void complete_plan(Planned& planned) {
   objects::apply_surroundings(planned.cluster, planned.workloads);
-  planned.plan =
-      make_plan(planned.cluster, {planned.workloads.demands, planned.workloads.unmodelled}, planned.catalog, options);
+  planned.plan = make_plan(planned.cluster, {planned.workloads.demands, planned.workloads.unmodelled}, planned.catalog,
+                           planned.options);
+}
+
+Planned plan_from(const Arguments& arguments, objects::Workloads workloads) {
+  Planned planned = read_for_plan(arguments, std::move(workloads));
+  complete_plan(planned);
   return planned;
 }
 

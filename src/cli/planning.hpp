@@ -18,9 +18,11 @@ struct Planned {
   Snapshot cluster;
   Plan plan;
 };
-// Reads the workloads, then the cluster, and plans.
-[[nodiscard]] Planned plan_from(const Arguments& arguments);
+// Reads the cluster, and plans.
 [[nodiscard]] Planned plan_from(const Arguments& arguments, objects::Workloads workloads);
+// Its two steps: all but the plan, with the cluster as it was read; then the plan.
+[[nodiscard]] Planned read_for_plan(const Arguments& arguments, objects::Workloads workloads);
+void complete_plan(Planned& planned);
 
 [[nodiscard]] int exit_code_for(Verdict verdict);
 

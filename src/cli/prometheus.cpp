@@ -5,6 +5,7 @@
 #include <algorithm>
 #include <memory>
 
+#include "advise/activity.hpp"
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "cli/cluster.hpp"
@@ -170,8 +171,8 @@ metrics::Endpoint endpoint_of(const Arguments& arguments, const metrics::QueryOp
     }
   }
   if (is_offline(arguments) || !has_cluster(arguments)) {
-    throw bad_input({}, "recommend needs metrics, and there is no live cluster to find them in",
-                    "Give --prometheus URL, or try --demo.");
+    throw bad_input({}, "this needs metrics, and there is no live cluster to find them in",
+                    "Give --prometheus URL, or try 'gpupool recommend --demo'.");
   }
   if (!arguments.has("prometheus-service")) return discovered_endpoint(arguments, options, window);
   return proxied_endpoint(arguments, metrics::parse_service(arguments.text("prometheus-service")));
@@ -189,10 +190,6 @@ Flags prometheus_flags() {
        .value = "NS/NAME:PORT[/PATH]"},
       {.name = "window", .help = "How much history to read", .value = "TIME", .fallback = "14d"},
       {.name = "end", .help = "When the window ends, if not now", .value = "TIME"},
-      {.name = "compute-percentile",
-       .help = "Size compute on this percentile; 100 is the peak",
-       .value = "P",
-       .fallback = "95"},
       {.name = "cluster-label",
        .help = "Picks one cluster on a server that holds several",
        .value = "NAME=VALUE",
@@ -212,11 +209,26 @@ Flags prometheus_flags() {
       {.name = "prometheus-timeout", .help = "How long to wait for one query", .value = "TIME", .fallback = "150s"}};
 }
 
-advise::History load_history(const Arguments& arguments) {
+advise::History load_history(const Arguments& arguments, double percentile) {
   const advise::Window window = window_of(arguments);
-  const double percentile = arguments.number("compute-percentile", 50, 100);
   const metrics::QueryOptions options = query_options_of(arguments);
   return metrics::read_history(endpoint_of(arguments, options, window), options, window, percentile);
+}
+
+Flags activity_flags() {
+  return Flags{{.name = "idle", .help = "Read DCGM history, to tell how long each holder has been idle"}} +
+         prometheus_flags();
+}
+
+std::optional<Activities> load_activities(const Arguments& arguments, const Snapshot& cluster,
+                                          const MigCatalog& catalog) {
+  if (std::ranges::none_of(activity_flags(), [&](const Flag& flag) { return arguments.has(flag.name); }))
+    return std::nullopt;
+  const advise::History history = load_history(arguments, 100);
+  for (const Finding& finding : history.findings) {
+    if (finding.severity != Severity::note) remark("warning: " + finding.message);
+  }
+  return advise::activities_of(history, cluster, catalog);
 }
 
 }  // namespace gpupool::cli

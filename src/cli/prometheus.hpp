@@ -2,12 +2,21 @@
 
 #include "advise/history.hpp"
 #include "cli/command.hpp"
+#include "model/activity.hpp"
+#include "model/catalog.hpp"
+#include "model/snapshot.hpp"
 
 namespace gpupool::cli {
 
 // Where the metrics are, how to log in, and the window.
 [[nodiscard]] Flags prometheus_flags();
 // From --prometheus, or from a service in the cluster through the API server's proxy.
-[[nodiscard]] advise::History load_history(const Arguments& arguments);
+[[nodiscard]] advise::History load_history(const Arguments& arguments, double percentile);
+
+// --idle, and the flags above.
+[[nodiscard]] Flags activity_flags();
+// Nothing unless one of those was given.
+[[nodiscard]] std::optional<Activities> load_activities(const Arguments& arguments, const Snapshot& cluster,
+                                                        const MigCatalog& catalog);
 
 }  // namespace gpupool::cli

@@ -35,6 +35,10 @@ std::string to_string(const ObjectRef& ref) { return ref.kind + " " + (ref.ns.em
 
 bool holds_resources(const Pod& pod) { return !pod.spec.node_name.empty() && !has_finished(pod); }
 
+bool comes_with_its_node(const Pod& pod) {
+  return pod.controller && (pod.controller->kind == "DaemonSet" || pod.controller->kind == "Node");
+}
+
 bool is_waiting(const Pod& pod) { return pod.spec.node_name.empty() && !has_finished(pod) && !pod.terminating; }
 
 }  // namespace gpupool

@@ -113,6 +113,8 @@ struct Pod {
 
 // Bound and not finished: Terminating and bound Pending pods hold what they asked for.
 [[nodiscard]] bool holds_resources(const Pod& pod);
+// A DaemonSet's pod or a static one: it is made for its node, and never moves.
+[[nodiscard]] bool comes_with_its_node(const Pod& pod);
 // Not bound, finished or being deleted.
 [[nodiscard]] bool is_waiting(const Pod& pod);
 

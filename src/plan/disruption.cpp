@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <set>
 
 #include "base/text.hpp"
@@ -14,12 +15,17 @@ Finding budget_in_the_way(const DisruptionBudget& budget, const std::vector<std:
   const bool blocks = *budget.allowed <= 0;
   return {.code = "disruption-budget",
           .severity = blocks ? Severity::warning : Severity::note,
-          .message = fmt::format("PodDisruptionBudget {} allows {} now, and {} of its pods would have to move: {}.",
-                                 subject, blocks ? "no eviction" : counted(*budget.allowed, "eviction"), pods.size(),
-                                 abridged(pods)),
+          .message =
+              fmt::format("PodDisruptionBudget {} allows {} now, and {} of its pods would have to move: {}.", subject,
+                          blocks ? "no eviction" : counted(*budget.allowed, "eviction"), pods.size(), abridged(pods)),
           .remedy = blocks ? "A drain waits until it allows one. Add a replica, or loosen the budget."
                            : "A drain moves them in turns, and waits for each replacement to be ready.",
           .subject = subject};
+}
+
+bool is_ampere(const NodeLayout& layout) {
+  const std::string family = layout.model.substr(0, layout.model.find('-'));
+  return family == "a30" || family == "a100" || family == "a800";
 }
 
 }  // namespace
@@ -28,10 +34,10 @@ void add_disruption_findings(const Snapshot& cluster, const std::vector<Displace
                              std::vector<Finding>& findings) {
   if (moves.empty()) return;
   if (const auto refused = cluster.refused_kinds.find("PodDisruptionBudget"); refused != cluster.refused_kinds.end()) {
-    findings.push_back({.code = "disruption-budgets-unknown",
-                        .message = "PodDisruptionBudgets could not be read, and one may hold up a drain: " +
-                                   refused->second,
-                        .remedy = "Allow 'list' on poddisruptionbudgets; the read role does."});
+    findings.push_back(
+        {.code = "disruption-budgets-unknown",
+         .message = "PodDisruptionBudgets could not be read, and one may hold up a drain: " + refused->second,
+         .remedy = "Allow 'list' on poddisruptionbudgets; the read role does."});
   }
   std::set<std::pair<std::string_view, std::string_view>> moving;
   for (const Displaced& move : moves) moving.emplace(move.ns, move.pod);
@@ -48,6 +54,36 @@ void add_disruption_findings(const Snapshot& cluster, const std::vector<Displace
     }
     if (!pods.empty() && std::ssize(pods) > *budget.allowed) findings.push_back(budget_in_the_way(budget, pods));
   }
+}
+
+std::optional<Finding> reboot_risk(const Snapshot& cluster, const std::vector<NodeLayout>& layouts,
+                                   bool manager_reboots) {
+  std::vector<std::string> nodes;
+  for (const NodeLayout& layout : layouts) {
+    if (manager_reboots || is_ampere(layout)) nodes.push_back(layout.node);
+  }
+  if (nodes.empty()) return std::nullopt;
+  Finding finding{.code = "may-reboot"};
+  if (!manager_reboots) {
+    finding.message = fmt::format(
+        "If {} a virtual machine, turning MIG on may need a reboot. The MIG manager will not "
+        "do that itself, and then reports a failure.",
+        nodes.size() == 1 ? nodes.front() + " is" : "any of " + abridged(nodes) + " is");
+    return finding;
+  }
+  finding.message =
+      fmt::format("The MIG manager has WITH_REBOOT set, and reboots {} if turning MIG on needs it.", abridged(nodes));
+  std::vector<std::string> bystanders;
+  for (const Pod& pod : observed_pods(cluster)) {
+    if (holds_resources(pod) && !comes_with_its_node(pod) && std::ranges::count(nodes, pod.spec.node_name) > 0)
+      bystanders.push_back(pod.ns + "/" + pod.name);
+  }
+  if (bystanders.empty()) return finding;
+  finding.severity = Severity::warning;
+  finding.message += fmt::format(" That would stop {} without a GPU: {}.", counted(std::ssize(bystanders), "pod"),
+                                 abridged(bystanders));
+  finding.remedy = "Move them first, or keep such nodes out with --pool.";
+  return finding;
 }
 
 }  // namespace gpupool

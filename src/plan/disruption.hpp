@@ -1,5 +1,6 @@
 #pragma once
 
+#include <optional>
 #include <vector>
 
 #include "plan/plan.hpp"
@@ -9,5 +10,10 @@ namespace gpupool {
 // Names each PodDisruptionBudget that would hold up the eviction of these pods. A budget never changes a verdict.
 void add_disruption_findings(const Snapshot& cluster, const std::vector<Displaced>& moves,
                              std::vector<Finding>& findings);
+
+// Turning MIG on resets an Ampere card, which a virtual machine may allow only by a reboot. The MIG manager then fails,
+// or with `manager_reboots` takes the node down under whatever else runs there.
+[[nodiscard]] std::optional<Finding> reboot_risk(const Snapshot& cluster, const std::vector<NodeLayout>& layouts,
+                                                 bool manager_reboots);
 
 }  // namespace gpupool

@@ -291,8 +291,7 @@ bool scale_up_would_help(const Snapshot& cluster, const std::vector<WorkloadPlan
   bool any_unplaced = false;
   bool helps_all = true;
   for (const WorkloadPlan& workload : workloads) {
-    Unplaced unplaced{.demand = &workload.demand, .pods = workload.replicas};
-    for (const Placement& placement : workload.placements) unplaced.pods -= placement.replicas;
+    Unplaced unplaced{.demand = &workload.demand, .pods = pods_without_a_node(workload)};
     if (unplaced.pods <= 0) continue;
     unplaced.requests = requests_of(workload.demand.pod);
     unplaced.alternatives = node_alternatives(cluster, workload.demand);

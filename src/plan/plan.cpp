@@ -171,6 +171,17 @@ std::string subject_of(const Demand& demand) { return demand.workload.ns + "/" +
 
 bool is_yes(Verdict verdict) { return verdict == Verdict::fits || verdict == Verdict::fits_if_packed; }
 
+bool is_doubt(const Finding& finding) {
+  return finding.code == "not-modelled" || finding.code == "quota-unknown" || finding.code == "kueue-unknown" ||
+         finding.code == "search-cut-short";
+}
+
+std::int64_t pods_without_a_node(const WorkloadPlan& workload) {
+  std::int64_t pods = workload.replicas;
+  for (const Placement& placement : workload.placements) pods -= placement.replicas;
+  return pods;
+}
+
 Plan make_plan(const Snapshot& cluster, PlanInput input, const MigCatalog& catalog, const PlanOptions& options) {
   using namespace planning;
   const Setting setting{cluster, catalog, options};

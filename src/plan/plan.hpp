@@ -20,6 +20,8 @@ enum class Verdict { fits, fits_if_packed, queues, needs_scale_up, does_not_fit,
 [[nodiscard]] std::string subject_of(const Demand& demand);
 // A packing exists: `fits` or `fits_if_packed`.
 [[nodiscard]] bool is_yes(Verdict verdict);
+// One of the findings that make a verdict `unknown`.
+[[nodiscard]] bool is_doubt(const Finding& finding);
 
 // How a memory demand is met under DRA.
 enum class DraSharing { existing_devices, dynamic_mig, consumable_capacity, mps };
@@ -73,6 +75,8 @@ struct WorkloadPlan {
   Resources requests;        // of one pod as admitted and rendered
   std::int64_t running = 0;  // its pods that hold resources now
 };
+
+[[nodiscard]] std::int64_t pods_without_a_node(const WorkloadPlan& workload);
 
 // A node that is not recut, or not used at all.
 struct Exclusion {

@@ -130,6 +130,11 @@ void add_pods_without_a_place(Usage& usage, const Snapshot& cluster, const MigCa
   }
 }
 
+// One that works makes both busy, and otherwise one that is unknown makes both unknown.
+std::optional<Duration> idle_together(std::optional<Duration> one, std::optional<Duration> other) {
+  return one == Duration(0) || other == Duration(0) ? Duration(0) : std::min(one, other);
+}
+
 void keep_namespace(NodeUsage& node, const std::string& ns) {
   const auto elsewhere = [&](const Holder& holder) { return holder.ns != ns; };
   for (UsageRow& row : node.rows) std::erase_if(row.holders, elsewhere);
@@ -208,6 +213,20 @@ Usage usage_of(const Snapshot& cluster, const MigCatalog& catalog, const UsageFi
   return usage;
 }
 
+void add_activities(Usage& usage, const Activities& activities) {
+  usage.measured = true;
+  const auto describe = [&](Holder& holder) {
+    const auto activity = activities.find({"Pod", holder.ns, holder.pod});
+    if (activity == activities.end()) return;
+    holder.idle = activity->second.idle;
+    if (holder.devices.empty()) holder.devices = activity->second.devices;
+  };
+  for (NodeUsage& node : usage.nodes) {
+    for (UsageRow& row : node.rows) std::ranges::for_each(row.holders, describe);
+    std::ranges::for_each(node.uncounted, describe);
+  }
+}
+
 std::vector<HolderGroup> group_holders(const Usage& usage, GroupBy by) {
   std::map<ObjectRef, HolderGroup> groups;
   std::set<std::pair<std::string_view, std::string_view>> pods;
@@ -215,8 +234,10 @@ std::vector<HolderGroup> group_holders(const Usage& usage, GroupBy by) {
     const ObjectRef key = by == GroupBy::workloads ? owner : ObjectRef{.ns = owner.ns};
     return groups.try_emplace(key, HolderGroup{.owner = key}).first->second;
   };
+  std::set<const HolderGroup*> begun;
   const auto count = [&](const Holder& holder) -> HolderGroup& {
     HolderGroup& group = group_of(holder.owner);
+    group.idle = begun.insert(&group).second ? holder.idle : idle_together(group.idle, holder.idle);
     if (!holder.pod.empty() && pods.emplace(holder.ns, holder.pod).second) ++group.pods;
     group.cards += holder.cards.value_or(0);
     group.cards_complete = group.cards_complete && holder.cards.has_value();

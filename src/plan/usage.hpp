@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/activity.hpp"
 #include "model/finding.hpp"
 #include "plan/inventory.hpp"
 
@@ -18,8 +19,9 @@ struct Holder {
   std::optional<Time> created;
   std::string state;  // "terminating", "pending", or empty while it runs
   std::string claim;
-  std::vector<std::string> devices;  // only a claim says which
+  std::vector<std::string> devices;  // only a claim or the metrics say which
   std::optional<Mebibytes> memory;   // what a claim takes of a shareable device
+  std::optional<Duration> idle;      // as in `Activity`
 };
 
 // One GPU resource of one node, or one kind of its DRA devices.
@@ -92,6 +94,7 @@ struct Usage {
   std::vector<LargestPod> largest;
   std::vector<WaitingPod> waiting;
   std::vector<Finding> findings;
+  bool measured = false;  // metrics were read, so a holder without an idle time is one that they say nothing of
 };
 
 struct UsageFilter {
@@ -102,6 +105,8 @@ struct UsageFilter {
 // Throws when the pods, or the claims on published devices, are unobservable.
 [[nodiscard]] Usage usage_of(const Snapshot& cluster, const MigCatalog& catalog, const UsageFilter& filter = {});
 
+void add_activities(Usage& usage, const Activities& activities);
+
 // What a namespace or a workload holds and waits for.
 struct HolderGroup {
   ObjectRef owner;  // for a namespace, only `ns` is set
@@ -110,6 +115,7 @@ struct HolderGroup {
   bool cards_complete = true;                                      // false when some unit's part of a card is unknown
   std::map<std::pair<std::string, UnitKind>, std::int64_t> units;  // by resource and kind
   std::optional<Time> oldest;
+  std::optional<Duration> idle;  // all of its holders have been, for this long
   std::int64_t waiting = 0;
 };
 enum class GroupBy { namespaces, workloads };

@@ -43,9 +43,8 @@ Diagnosis about_settled(const Stock& stock, const Waiter& waiter) {
   }
   for (const std::string& name : starting) {
     const Node* node = find_node(stock.cluster, name);
-    if (node == nullptr || !is_gpu_node(*node)) continue;
-    const auto index = static_cast<std::size_t>(node - stock.cluster.nodes.data());
-    std::ranges::move(gpu_faults(*node, stock.occupancy[index], stock.devices[index], stock.catalog),
+    if (node == nullptr) continue;
+    std::ranges::move(stock.faults_of(static_cast<std::size_t>(node - stock.cluster.nodes.data())),
                       std::back_inserter(diagnosis.notes));
   }
   return diagnosis;
@@ -64,7 +63,7 @@ std::optional<Block> block_despite_room(const Pod& pod, const Plan& plan) {
                  .message = fmt::format(
                      "a node has room for it, but it is left to the scheduler {}, whose rules are not modelled",
                      pod.spec.scheduler),
-                 .advice = "Check that this scheduler runs, and its queues and gangs."};
+                 .advice = "Check that this scheduler runs, and its queues and gangs; or leave schedulerName out."};
   }
   if (pod.unscheduled_message.empty() && plan.verdict != Verdict::unknown) return std::nullopt;
   return Block{
@@ -99,7 +98,7 @@ void add_placement(Diagnosis& diagnosis, const Stock& stock, const Owners& owner
   for (Finding& note : diagnosis.notes) note.severity = Severity::warning;
   if (!has_room(plan)) {
     Block& block = diagnosis.blocks.emplace_back(cause_of(stock, plan));
-    block.fixes = fixes_for(scene, block, owners, stock.catalog);
+    block.fixes = fixes_for(scene, block, owners, stock);
     if (waiter.maker == nullptr && !waiter.pods.front()->nominated_node.empty()) {
       block.message +=
           fmt::format(". The scheduler is evicting pods from {} for it", waiter.pods.front()->nominated_node);
@@ -154,19 +153,20 @@ std::string_view to_string(Layer layer) {
 }
 
 std::string_view to_string(Remedy::Action action) {
-  return std::array{"stop-pod",      "await-pod",   "tolerate",         "uncordon",        "recut",
-                    "drop-selector", "drop-rule",   "set-request",      "rename-resource", "lift-gate",
-                    "resume",        "raise-quota", "raise-queue-quota"}
+  return std::array{"stop-pod",  "await-pod",     "tolerate",    "uncordon",         "repair-node",
+                    "recut",     "drop-selector", "drop-rule",   "set-request",      "rename-resource",
+                    "lift-gate", "resume",        "raise-quota", "raise-queue-quota"}
       .at(static_cast<std::size_t>(action));
 }
 
-std::vector<Diagnosis> diagnose(Snapshot cluster, const MigCatalog& catalog, const WhyQuery& query) {
+std::vector<Diagnosis> diagnose(Snapshot cluster, const MigCatalog& catalog, const WhyQuery& query,
+                                const Activities& activities) {
   const std::vector<why::Waiter> waiters = why::find_waiters(cluster, query);
   const bool by_claims = std::ranges::any_of(waiters, [](const why::Waiter& waiter) {
     return std::ranges::any_of(waiter.demands, [](const Demand& demand) { return !demand.pod.device_claims.empty(); });
   });
   if (by_claims) require_observable_claims(cluster);
-  const why::Stock stock(cluster, catalog);
+  const why::Stock stock(cluster, catalog, &activities);
   const Owners owners(cluster);
   std::vector<Diagnosis> diagnoses;
   for (const why::Waiter& waiter : waiters) {

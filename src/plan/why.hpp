@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/activity.hpp"
 #include "plan/plan.hpp"
 
 namespace gpupool {
@@ -20,9 +21,10 @@ struct Remedy {
     await_pod,         // `object`, which is terminating
     tolerate,          // `taint`
     uncordon,          // `object`
+    repair_node,       // `object`, which the control plane has closed
     recut,             // `object`, to the stock MIG config `value`
     drop_selector,     // the node selector's key `key`
-    drop_rule,         // `key`: nodeAffinity, podAffinity, podAntiAffinity or topologySpreadConstraints
+    drop_rule,         // `key`: nodeAffinity, podAffinity, podAntiAffinity, topologySpreadConstraints or hostPort
     set_request,       // of the resource `key`, to `amount`
     rename_resource,   // `key` to `value`
     lift_gate,         // `key`
@@ -36,8 +38,9 @@ struct Remedy {
   std::string value;
   std::int64_t amount = 0;
   Taint taint;
-  std::string text;     // "stop ml/notebook-0 (1 nvidia.com/gpu, of Notebook ana)"
-  std::string command;  // where one kubectl line does it
+  std::optional<Duration> idle;  // of a pod to stop that is known to be idle
+  std::string text;              // "stop ml/notebook-0 (1 nvidia.com/gpu, of Notebook ana)"
+  std::string command;           // where one kubectl line does it
 };
 [[nodiscard]] std::string_view to_string(Remedy::Action action);
 
@@ -75,7 +78,8 @@ struct WhyQuery {
 };
 
 // Throws bad input when the name matches nothing, and when the pods are unobservable. Takes the cluster to try raised
-// quotas on it.
-[[nodiscard]] std::vector<Diagnosis> diagnose(Snapshot cluster, const MigCatalog& catalog, const WhyQuery& query);
+// quotas on it. Holders that `activities` shows idle are stopped before others.
+[[nodiscard]] std::vector<Diagnosis> diagnose(Snapshot cluster, const MigCatalog& catalog, const WhyQuery& query,
+                                              const Activities& activities = {});
 
 }  // namespace gpupool

@@ -107,7 +107,8 @@ struct Policy {
   std::string operator_namespace;
   std::string strategy;
   bool manager_enabled = true;
-  std::string reconciler;  // "Argo CD" or "Flux", where one manages it
+  bool manager_reboots = false;  // WITH_REBOOT
+  std::string reconciler;        // "Argo CD" or "Flux", where one manages it
   ConfigName config;
   std::optional<PolicyRecord> record;
   bool operator==(const Policy&) const = default;

@@ -54,13 +54,15 @@ std::string findings_text(const std::vector<Finding>& findings, const Screen& sc
   return text;
 }
 
-std::string findings_markdown(const std::vector<Finding>& findings) {
+Table findings_table(const std::vector<Finding>& findings) {
   Table table{.columns = {{"Severity"}, {"Code"}, {"Where"}, {"Finding"}, {"Remedy"}}};
   for (const Finding& finding : findings) {
     table.rows.push_back(
         {severity_name(finding.severity), finding.code, to_string(finding.where), finding.message, finding.remedy});
   }
-  return table.markdown();
+  return table;
 }
+
+std::string findings_markdown(const std::vector<Finding>& findings) { return findings_table(findings).markdown(); }
 
 }  // namespace gpupool::report

@@ -15,6 +15,7 @@ namespace gpupool::report {
 [[nodiscard]] Json findings_json(const std::vector<Finding>& findings);
 // Many findings with one code are cut to the first few, unless the screen is wide.
 [[nodiscard]] std::string findings_text(const std::vector<Finding>& findings, const Screen& screen);
+[[nodiscard]] Table findings_table(const std::vector<Finding>& findings);
 [[nodiscard]] std::string findings_markdown(const std::vector<Finding>& findings);
 
 }  // namespace gpupool::report

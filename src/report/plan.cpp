@@ -8,6 +8,7 @@
 #include "base/text.hpp"
 #include "report/cards.hpp"
 #include "report/findings.hpp"
+#include "report/review.hpp"
 
 namespace gpupool::report {
 namespace {
@@ -43,16 +44,10 @@ Json stranding_json(const Stranding& stranding) {
   return {{"arrivals", std::move(arrivals)}, {"stranded", stranding.stranded}};
 }
 
-std::int64_t placed_pods(const WorkloadPlan& workload) {
-  std::int64_t pods = 0;
-  for (const Placement& placement : workload.placements) pods += placement.replicas;
-  return pods;
-}
-
 bool all_placed(const Plan& plan) {
   return std::ranges::none_of(plan.displaced, &std::string::empty, &Displaced::to) &&
          std::ranges::all_of(plan.workloads,
-                             [](const WorkloadPlan& workload) { return placed_pods(workload) == workload.replicas; });
+                             [](const WorkloadPlan& workload) { return pods_without_a_node(workload) == 0; });
 }
 
 std::string plan_headline(const Plan& plan) {
@@ -64,17 +59,6 @@ std::string plan_headline(const Plan& plan) {
   return plan.layouts.empty() ? line : line + fmt::format(", {} to recut", counted(std::ssize(plan.layouts), "node"));
 }
 
-std::string each_pod_gets(const WorkloadPlan& workload) {
-  if (!workload.resource.empty()) return fmt::format("{} × {}", workload.units_per_pod, workload.resource);
-  std::vector<std::string> classes;
-  for (const DeviceRequest& request : workload.claim) {
-    if (classes.empty() || classes.back() != request.device_class) classes.push_back(request.device_class);
-  }
-  if (!classes.empty()) return fmt::format("claim: {} × {}", workload.units_per_pod, join(classes, " or "));
-  if (!std::holds_alternative<NoGpu>(workload.demand.gpu)) return "no limit";
-  return workload.demand.pod.device_claims.empty() ? "no GPU" : "its own claim";
-}
-
 Table workload_plan_table(const Plan& plan, bool whole) {
   Table table{.columns = {{"WORKLOAD"}, {"KIND"}, {"PODS", true}, {"EACH GETS"}, {"NODES"}}};
   for (const WorkloadPlan& workload : plan.workloads) {
@@ -83,7 +67,7 @@ Table workload_plan_table(const Plan& plan, bool whole) {
       break;
     }
     std::vector<std::string> nodes;
-    const std::int64_t unplaced = workload.replicas - placed_pods(workload);
+    const std::int64_t unplaced = pods_without_a_node(workload);
     if (unplaced > 0) nodes.push_back(fmt::format("{} without a node", unplaced));
     for (const Placement& placement : workload.placements)
       nodes.push_back(fmt::format("{} ({})", placement.node, placement.replicas));
@@ -127,6 +111,17 @@ std::string stranding_words(const Stranding& stranding) {
 }
 
 }  // namespace
+
+std::string each_pod_gets(const WorkloadPlan& workload) {
+  if (!workload.resource.empty()) return fmt::format("{} × {}", workload.units_per_pod, workload.resource);
+  std::vector<std::string> classes;
+  for (const DeviceRequest& request : workload.claim) {
+    if (classes.empty() || classes.back() != request.device_class) classes.push_back(request.device_class);
+  }
+  if (!classes.empty()) return fmt::format("claim: {} × {}", workload.units_per_pod, join(classes, " or "));
+  if (!std::holds_alternative<NoGpu>(workload.demand.gpu)) return "no limit";
+  return workload.demand.pod.device_claims.empty() ? "no GPU" : "its own claim";
+}
 
 Json plan_json(const Plan& plan) {
   Json document = new_document();
@@ -184,10 +179,11 @@ std::string plan_text(const Plan& plan, const MigCatalog& catalog, const Screen&
   return join(parts, "\n");
 }
 
-std::string plan_markdown(const Plan& plan, const std::string& snapshot_age) {
+std::string plan_markdown(const Plan& plan, const std::string& snapshot_age, const Review* review) {
   std::vector<std::string> parts{fmt::format("### GPU plan: {}\n", to_string(plan.verdict)),
                                  markdown_text(trim(plan_headline(plan) + ". " + snapshot_age)) + "\n"};
-  if (!plan.findings.empty()) parts.push_back(findings_markdown(plan.findings));
+  if (review != nullptr) parts.push_back(review_markdown(plan, *review));
+  if (review == nullptr && !plan.findings.empty()) parts.push_back(findings_markdown(plan.findings));
   if (plan.stranding) parts.push_back(markdown_text(stranding_words(*plan.stranding)) + "\n");
   if (!plan.workloads.empty()) parts.push_back(workload_plan_table(plan, false).markdown());
   if (!plan.displaced.empty()) parts.push_back(displaced_table(plan).markdown());

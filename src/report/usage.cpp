@@ -24,6 +24,11 @@ std::string age_cell(std::optional<Time> since, Time as_of) {
   return since ? format_age(std::max(Duration(0), Duration(as_of - *since))) : "";
 }
 
+Cell idle_cell(std::optional<Duration> idle) {
+  if (!idle) return {"?", Tone::faint};
+  return *idle == Duration(0) ? Cell("busy") : Cell(format_age(*idle), Tone::caution);
+}
+
 std::string owner_cell(const ObjectRef& owner) { return owner.kind == "Pod" ? "" : owner.kind + "/" + owner.name; }
 
 // A column that is empty from top to bottom only takes room.
@@ -107,11 +112,13 @@ std::string holder_name(const Holder& holder) {
 }
 
 Table holders_table(const Usage& usage, Time as_of) {
-  Table table{.columns = {{"HOLDER"}, {"NODE"}, {"HOLDS"}, {"OWNER"}, {"DEVICES"}, {"AGE", true}, {"STATE"}}};
+  Table table{
+      .columns = {{"HOLDER"}, {"NODE"}, {"HOLDS"}, {"OWNER"}, {"DEVICES"}, {"AGE", true}, {"IDLE", true}, {"STATE"}}};
   for (const NodeUsage& node : usage.nodes) {
     const auto add = [&](const Holder& holder, const std::string& holds) {
       table.rows.push_back({holder_name(holder), node.name, holds, owner_cell(holder.owner), join(holder.devices, ","),
-                            age_cell(holder.created, as_of), Cell(holder.state, Tone::caution)});
+                            age_cell(holder.created, as_of), usage.measured ? idle_cell(holder.idle) : Cell(""),
+                            Cell(holder.state, Tone::caution)});
     };
     for (const UsageRow& row : node.rows) {
       for (const Holder& holder : row.holders) {
@@ -187,8 +194,10 @@ Table groups_table(const Usage& usage, GroupBy by, Time as_of) {
     table.rows.push_back({group.owner.ns, group.owner.kind + "/" + group.owner.name, count_cell(group.pods),
                           group_cards_cell(group), count_cell(group.waiting, Tone::caution),
                           age_cell(group.oldest, as_of), join(holds, ", ")});
+    if (usage.measured) table.rows.back().push_back(group.pods == 0 ? Cell("") : idle_cell(group.idle));
     if (by == GroupBy::namespaces) table.rows.back().erase(table.rows.back().begin() + 1);
   }
+  if (usage.measured) table.columns.push_back({"IDLE", true});
   if (by == GroupBy::namespaces) table.columns.erase(table.columns.begin() + 1);
   return table;
 }

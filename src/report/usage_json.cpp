@@ -32,6 +32,7 @@ Json holder_json(const Holder& holder) {
   if (!holder.claim.empty()) entry["claim"] = holder.claim;
   if (!holder.devices.empty()) entry["devices"] = holder.devices;
   if (holder.memory) entry["memoryMiB"] = holder.memory->value;
+  if (holder.idle) entry["idleSeconds"] = whole_seconds(*holder.idle);
   return entry;
 }
 
@@ -91,6 +92,7 @@ Json holder_group_json(const HolderGroup& group) {
     return Json{{"resource", held.first.first}, {"kind", to_string(held.first.second)}, {"units", held.second}};
   });
   entry["waitingPods"] = group.waiting;
+  if (group.idle) entry["idleSeconds"] = whole_seconds(*group.idle);
   return entry;
 }
 

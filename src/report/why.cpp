@@ -19,6 +19,7 @@ Json remedy_json(const Remedy& step) {
   if (!step.key.empty()) entry["key"] = step.key;
   if (!step.value.empty()) entry["value"] = step.value;
   if (!step.key.empty() && step.amount > 0) entry["amount"] = format_amount(step.key, step.amount);
+  if (step.idle) entry["idleSeconds"] = whole_seconds(*step.idle);
   if (!step.command.empty()) entry["command"] = step.command;
   return entry;
 }

@@ -108,6 +108,13 @@ ClaimRef decode_claim_reference(doc::Value record) {
   return {.node = record["node"].text(), .token = record["token"].text(), .flow = record["flow"].text()};
 }
 
+bool reboots_nodes(doc::Value manager) {
+  return std::ranges::any_of(manager["env"].items(), [](doc::Value variable) {
+    const std::string value = lower_case(variable["value"].view());
+    return variable["name"].view() == "WITH_REBOOT" && (value == "true" || value == "t" || value == "1");
+  });
+}
+
 std::string reconciler_of(doc::Value metadata) {
   std::vector<std::string> marks;
   for (const char* map : {"labels", "annotations"}) {
@@ -230,6 +237,7 @@ protocol::Policy decode_policy(doc::Value policy) {
                            .operator_namespace = policy["status"]["namespace"].text(),
                            .strategy = policy["spec"]["mig"]["strategy"].text(),
                            .manager_enabled = policy["spec"]["migManager"]["enabled"].boolean(true),
+                           .manager_reboots = reboots_nodes(policy["spec"]["migManager"]),
                            .reconciler = reconciler_of(metadata),
                            .config = decode_config_name(policy, "migManager")};
   if (const doc::Value annotation = metadata["annotations"][policy_annotation]) {

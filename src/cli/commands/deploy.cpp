@@ -9,6 +9,7 @@
 #include "cli/inputs.hpp"
 #include "cli/planning.hpp"
 #include "model/names.hpp"
+#include "plan/disruption.hpp"
 #include "plan/eligibility.hpp"
 #include "protocol/preview.hpp"
 #include "render/manifests.hpp"
@@ -128,7 +129,8 @@ void preflight(const DeployPlan& deploy, const Arguments& arguments) {
 }
 
 // The writes to nodes and to the operator. Stops here for what would stop the run before its first write.
-std::vector<protocol::Write> foresee_partitioning(const DeployPlan& deploy, rollout::Pool& pool, bool dry_run) {
+std::vector<protocol::Write> foresee_partitioning(const DeployPlan& deploy, rollout::Pool& pool,
+                                                  const Arguments& arguments) {
   if (!deploy.touches_nodes()) return {};
   protocol::Observation observed = pool.observe();
   if (observed.policy && !observed.policy->reconciler.empty() && !deploy.intent.layouts.empty()) {
@@ -137,6 +139,9 @@ std::vector<protocol::Write> foresee_partitioning(const DeployPlan& deploy, roll
                     "spec.migManager.config.name, or pause its sync, for as long as the flow runs.",
                     observed.policy->name, observed.policy->reconciler));
   }
+  const bool reboots = observed.policy && observed.policy->manager_reboots;
+  if (const auto risk = reboot_risk(deploy.planned.cluster, deploy.intent.layouts, reboots))
+    print_remarks(report::findings_text({*risk}, remark_screen(arguments)));
   const protocol::Preview preview = protocol::preview(deploy.intent, observed);
   if (!preview.obstacle) return preview.writes;
   if (const auto* refusal = std::get_if<protocol::Refuse>(&*preview.obstacle)) {
@@ -144,7 +149,7 @@ std::vector<protocol::Write> foresee_partitioning(const DeployPlan& deploy, roll
       hand_over_the_partitioning(deploy.planned, observed, refusal->message);
     throw rollout::error_for(*refusal);
   }
-  if (dry_run) throw rollout::error_for(std::get<protocol::Wait>(*preview.obstacle).holdups);
+  if (arguments.has("dry-run")) throw rollout::error_for(std::get<protocol::Wait>(*preview.obstacle).holdups);
   return preview.writes;
 }
 
@@ -230,7 +235,7 @@ int run_deploy(const Arguments& arguments) {
   applier.locate(manifests);
   note_what_is_left_over(planned, manifests);
   rollout::ApiPool pool(client, flow);
-  const std::vector<protocol::Write> writes = foresee_partitioning(deploy, pool, arguments.has("dry-run"));
+  const std::vector<protocol::Write> writes = foresee_partitioning(deploy, pool, arguments);
   if (arguments.has("dry-run")) {
     std::string text = "\nDry run. These writes would be made, in this order:\n";
     for (const protocol::Write& write : writes) text += fmt::format("  {}\n", write.description);

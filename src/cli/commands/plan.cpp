@@ -7,9 +7,11 @@
 #include "base/text.hpp"
 #include "cli/cluster.hpp"
 #include "cli/console.hpp"
+#include "cli/gate.hpp"
 #include "cli/inputs.hpp"
 #include "cli/planning.hpp"
 #include "report/compaction.hpp"
+#include "report/review.hpp"
 
 namespace gpupool::cli {
 namespace {
@@ -31,9 +33,10 @@ std::string snapshot_age_sentence(const Snapshot& cluster) {
 
 int run_compaction(const Arguments& arguments) {
   const PlanOptions options = plan_options(arguments, {});
-  if (options.mode != GpuMode::mix || arguments.has("filename") || arguments.has("without-node")) {
+  if (options.mode != GpuMode::mix || arguments.has("filename") || arguments.has("without-node") ||
+      arguments.has("base") || arguments.has("waive")) {
     throw bad_input({}, "--compact works on a mix pool as it stands",
-                    "Give --gpu-mode mix, and neither -f nor --without-node.");
+                    "Give --gpu-mode mix, and none of -f, --without-node, --base and --waive.");
   }
   const MigCatalog catalog = load_catalog(arguments);
   const Compaction compaction = compact(load_cluster(arguments, Reading::planning), catalog, options);
@@ -46,17 +49,37 @@ int run_compaction(const Arguments& arguments) {
   return 0;
 }
 
+void print_plan(const Planned& planned, const Review* gate, const Arguments& arguments) {
+  const Plan& plan = planned.plan;
+  if (wants_document(arguments)) {
+    Json document = report::plan_json(plan);
+    if (gate != nullptr) report::add_review(document, *gate);
+    print_document(document, arguments);
+  } else if (arguments.text("output") == "markdown") {
+    print(report::plan_markdown(plan, is_offline(arguments) ? snapshot_age_sentence(planned.cluster) : "", gate));
+  } else {
+    print(report::plan_text(plan, planned.catalog, screen_for(arguments)));
+    if (gate != nullptr) print("\n" + report::review_text(plan, *gate, screen_for(arguments)));
+  }
+}
+
 int run_plan(const Arguments& arguments) {
   if (arguments.has("compact")) return run_compaction(arguments);
-  const Planned planned = plan_from(arguments);
-  if (wants_document(arguments)) {
-    print_document(report::plan_json(planned.plan), arguments);
-  } else if (arguments.text("output") == "markdown") {
-    print(report::plan_markdown(planned.plan, is_offline(arguments) ? snapshot_age_sentence(planned.cluster) : ""));
-  } else {
-    print(report::plan_text(planned.plan, planned.catalog, screen_for(arguments)));
+  const std::vector<Waiver> waivers = waivers_of(arguments);
+  const std::optional<objects::Workloads> before = load_base(arguments);
+  const bool only_a_drain = arguments.has("without-node") && !arguments.has("filename");
+  Planned planned = read_for_plan(arguments, only_a_drain ? objects::Workloads{} : load_workloads(arguments));
+  std::optional<Baseline> base;
+  if (before) base = plan_base(*before, planned.cluster, planned);
+  complete_plan(planned);
+  if (!arguments.has("base") && !arguments.has("waive")) {
+    print_plan(planned, nullptr, arguments);
+    return exit_code_for(planned.plan.verdict);
   }
-  return exit_code_for(planned.plan.verdict);
+  const Review gate = review(planned.plan, base ? &*base : nullptr, waivers);
+  print_plan(planned, &gate, arguments);
+  note_unused_waivers(gate, planned.plan);
+  return gate.objections.empty() ? 0 : exit_code_for(planned.plan.verdict);
 }
 
 }  // namespace
@@ -66,9 +89,10 @@ Command plan_command() {
           .summary = "Say whether workloads fit, where, and on how few cards",
           .description =
               "Changes nothing. Exits 0 for fits and fits-if-packed, 1 for queues, needs-scale-up and\ndoes-not-fit, "
-              "and 3 for unknown.",
+              "and 3 for unknown. With --base or --waive it exits 0 too when every cause is old or waived.",
           .examples = {"plan --demo --gpu-mode mix", "plan -f manifests/ --snapshot cluster.json -o markdown",
-                       "plan --without-node gpu-7", "plan --gpu-mode mix --compact"},
+                       "plan -f new.yaml --base old.yaml --snapshot cluster.json", "plan --without-node gpu-7",
+                       "plan --gpu-mode mix --compact"},
           .flags = planning_flags() +
                    Flags{{.name = "without-node",
                           .help = "Plan as if this node were drained; -f is then optional",
@@ -76,7 +100,7 @@ Command plan_command() {
                           .repeatable = true},
                          {.name = "compact",
                           .help = "Propose the fewest moves and recuts that free cards and nodes of a mix pool"}} +
-                   cluster_flags() + output_flags({"markdown"}),
+                   gate_flags() + cluster_flags() + output_flags({"markdown"}),
           .run = run_plan};
 }
 

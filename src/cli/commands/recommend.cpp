@@ -63,15 +63,16 @@ advise::Advice advice_from(const Arguments& arguments) {
                       "Give one of the two.");
     }
   }
+  const double percentile = arguments.number("compute-percentile", 50, 100);
   if (arguments.has("demo")) {
-    const advise::Scenario demo = advise::demo_scenario(arguments.number("compute-percentile", 50, 100));
+    const advise::Scenario demo = advise::demo_scenario(percentile);
     advise::add_demo_options(options);
     return advise::recommend(demo.history, demo.cluster, catalog, options);
   }
   // A mistake in a file shows at once, and a live cluster is read as late as can be.
   std::optional<Snapshot> cluster;
   if (is_offline(arguments)) cluster = cluster_to_advise(arguments);
-  const advise::History history = load_history(arguments);
+  const advise::History history = load_history(arguments, percentile);
   if (!cluster) cluster = cluster_to_advise(arguments);
   return advise::recommend(history, *cluster, catalog, options);
 }
@@ -106,6 +107,10 @@ int run_recommend(const Arguments& arguments) {
 Command recommend_command() {
   const Flags own{
       {.name = "headroom", .help = "Percent added to peak memory", .value = "PERCENT", .fallback = "15"},
+      {.name = "compute-percentile",
+       .help = "Size compute on this percentile; 100 is the peak",
+       .value = "P",
+       .fallback = "95"},
       {.name = "min-history", .help = "A workload with less is not sized", .value = "TIME", .fallback = "24h"},
       {.name = "non-production", .help = "Namespaces that may be time-sliced", .value = "GLOB", .repeatable = true},
       {.name = "non-production-label",

@@ -172,7 +172,8 @@ Command share_command() {
       {.name = "replicas", .help = "Units to a device; 4, or with -f as many as fit, unless given", .value = "N"},
       {.name = "selector", .help = "Only nodes with these labels", .value = "SELECTOR", .letter = 'l'},
       {.name = "apply", .help = "Make the change, and wait until the nodes advertise it"},
-      {.name = "undo", .help = "Put the nodes back as they were before --apply"}};
+      {.name = "undo", .help = "Put the nodes back as they were before --apply"},
+      {.name = "yes", .help = "Taken as by deploy; --apply and --undo never ask", .letter = 'y'}};
   return {.name = "share",
           .summary = "Share idle nodes' GPUs by time-slicing or MPS",
           .description =

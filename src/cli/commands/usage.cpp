@@ -5,6 +5,7 @@
 #include "cli/cluster.hpp"
 #include "cli/console.hpp"
 #include "cli/inputs.hpp"
+#include "cli/prometheus.hpp"
 #include "report/findings.hpp"
 
 namespace gpupool::cli {
@@ -23,7 +24,8 @@ int run_usage(const Arguments& arguments) {
                            .ns = arguments.has("all-namespaces") ? "" : arguments.text("namespace")};
   const MigCatalog catalog = load_catalog(arguments);
   const Snapshot cluster = load_cluster(arguments, Reading::usage);
-  const Usage usage = usage_of(cluster, catalog, filter);
+  Usage usage = usage_of(cluster, catalog, filter);
+  if (const auto activities = load_activities(arguments, cluster, catalog)) add_activities(usage, *activities);
   const report::UsageView view = usage_view_named(arguments.text("by"));
   const Time as_of = cluster.taken_at.value_or(now());
   if (usage.nodes.empty() && !filter.nodes.empty()) remark("note: no GPU node matches " + to_string(filter.nodes));
@@ -57,8 +59,8 @@ Command usage_command() {
               "Counts every GPU resource as the scheduler does, says whether a unit is a card, a slice or a share, and "
               "totals the physical cards. -n narrows who is listed; the counts are always those of the whole node.",
           .examples = {"usage", "usage --by workload -n research", "usage -l nvidia.com/mig.capable=true -o wide",
-                       "usage --demo"},
-          .flags = own + output_flags({"csv", "markdown"}) + catalog_flags() + cluster_flags(),
+                       "usage --idle", "usage --demo"},
+          .flags = own + output_flags({"csv", "markdown"}) + activity_flags() + catalog_flags() + cluster_flags(),
           .run = run_usage};
 }
 

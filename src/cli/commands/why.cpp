@@ -7,6 +7,7 @@
 #include "cli/cluster.hpp"
 #include "cli/console.hpp"
 #include "cli/inputs.hpp"
+#include "cli/prometheus.hpp"
 
 namespace gpupool::cli {
 namespace {
@@ -29,7 +30,9 @@ WhyQuery why_query_from(const Arguments& arguments) {
 int run_why(const Arguments& arguments) {
   const WhyQuery query = why_query_from(arguments);
   const MigCatalog catalog = load_catalog(arguments);
-  const std::vector<Diagnosis> diagnoses = diagnose(load_cluster(arguments, Reading::planning), catalog, query);
+  Snapshot cluster = load_cluster(arguments, Reading::planning);
+  const Activities activities = load_activities(arguments, cluster, catalog).value_or(Activities{});
+  const std::vector<Diagnosis> diagnoses = diagnose(std::move(cluster), catalog, query, activities);
   if (wants_document(arguments)) {
     print_document(report::why_json(diagnoses), arguments);
   } else {
@@ -48,8 +51,8 @@ Command why_command() {
               "Names the layer that blocks it and the nearest miss, then plans again with each fix before it suggests "
               "it. Without a name it covers every waiting GPU workload. It changes nothing, and exits with 1 when "
               "something is blocked.",
-          .examples = {"why", "why job/finetune -n research", "why --demo"},
-          .flags = own + output_flags() + catalog_flags() + cluster_flags(),
+          .examples = {"why", "why job/finetune -n research", "why --idle", "why --demo"},
+          .flags = own + output_flags() + activity_flags() + catalog_flags() + cluster_flags(),
           .operands = "[[KIND/]NAME]",
           .run = run_why};
 }

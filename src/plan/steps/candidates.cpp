@@ -159,9 +159,7 @@ Census take_census(const Setting& setting, std::span<const Demand> demands, Rema
       const bool held_back = not_ours_to_judge.refused || !pod.spec.scheduling_gates.empty();
       if (options.replace_running && !held_back) census.others.push_back(std::move(rival));
     } else if (std::ranges::count(options.without_nodes, pod.spec.node_name) > 0) {
-      const bool goes_with_its_node =
-          pod.controller && (pod.controller->kind == "DaemonSet" || pod.controller->kind == "Node");
-      if (goes_with_its_node || pod.terminating) continue;
+      if (comes_with_its_node(pod) || pod.terminating) continue;
       census.others.push_back(candidate_from_pod(setting, pod, chain.back(), Candidate::Origin::displaced, remarks));
       if (!pod.controller) {
         remarks.add(Severity::warning, census.others.back().demand, "no-controller",

@@ -8,17 +8,10 @@
 
 #include "base/text.hpp"
 #include "model/names.hpp"
-#include "plan/node_health.hpp"
 #include "plan/why/scene.hpp"
 
 namespace gpupool::why {
 namespace {
-
-const Finding* finding_coded(const Plan& plan, std::initializer_list<std::string_view> codes) {
-  const auto found = std::ranges::find_if(
-      plan.findings, [&](const Finding& finding) { return std::ranges::count(codes, finding.code) > 0; });
-  return found == plan.findings.end() ? nullptr : &*found;
-}
 
 // Free memory is rarely a round number.
 std::string free_amount(const std::string& resource, std::int64_t amount) {
@@ -35,7 +28,7 @@ class Inquiry {
         misses_(misses_of(stock, needs_, plan.workloads)) {}
 
   [[nodiscard]] Block cause() const {
-    if (const Finding* refusal = finding_coded(plan_, {"missing-object", "volume-for-one-pod", "impossible-request"})) {
+    if (const Finding* refusal = refusal_in(plan_)) {
       const bool of_claim = contains(refusal->message, "ResourceClaim") || contains(refusal->message, "DeviceClass");
       return block_from(of_claim ? Layer::claim : Layer::scheduler, *refusal);
     }
@@ -86,9 +79,14 @@ class Inquiry {
   }
 
   [[nodiscard]] Block by_the_planner() const {
-    const auto reason = std::ranges::find_if(plan_.findings, [](const Finding& finding) {
+    const auto is_reason = [](const Finding& finding) {
       return finding.severity == Severity::error && finding.code != "not-modelled";
-    });
+    };
+    // Another role's shortfall would not explain why this one waits beside a node with room.
+    const std::string subject = subject_of(left_over(plan_).demand);
+    auto reason = std::ranges::find_if(
+        plan_.findings, [&](const Finding& finding) { return is_reason(finding) && finding.subject == subject; });
+    if (reason == plan_.findings.end()) reason = std::ranges::find_if(plan_.findings, is_reason);
     if (reason == plan_.findings.end())
       return {.code = "no-packing", .message = "no arrangement places all of its pods"};
     const bool of_devices = !needs_.pod.device_claims.empty() &&
@@ -135,11 +133,8 @@ class Inquiry {
   // A fault is the cause when the node would have had room without it.
   [[nodiscard]] std::optional<Block> node_fault(bool offered_elsewhere) const {
     for (const Miss& miss : misses_) {
-      const Node& node = *miss.node;
-      if (miss.outside || needs_.resource.empty() || !is_gpu_node(node) || (offered_elsewhere && !miss.is_open()))
-        continue;
-      const Occupancy& held = stock_.occupancy[miss.index];
-      for (const Finding& fault : gpu_faults(node, held, stock_.devices[miss.index], stock_.catalog)) {
+      if (miss.outside || needs_.resource.empty() || (offered_elsewhere && !miss.is_open())) continue;
+      for (const Finding& fault : stock_.faults_of(miss.index)) {
         if (!explains(fault, miss, offered_elsewhere)) continue;
         Block block = block_from(by_claim()                       ? Layer::claim
                                  : fault.code.starts_with("mig-") ? Layer::mig_state
@@ -320,7 +315,7 @@ Block cause_of(const Stock& stock, const Plan& plan) {
   std::int64_t pods = 0;
   for (const WorkloadPlan& workload : plan.workloads) {
     pods += workload.replicas;
-    for (const Placement& placement : workload.placements) placed += placement.replicas;
+    placed += workload.replicas - pods_without_a_node(workload);
   }
   if (placed > 0 && placed < pods && !block.message.starts_with("has room for")) {
     block.message = fmt::format("there is room for {} of its {} pods. After them: {}", placed, pods, block.message);

@@ -8,20 +8,19 @@
 
 #include "base/text.hpp"
 #include "model/names.hpp"
+#include "plan/why/edits.hpp"
 
 namespace gpupool::why {
 namespace {
 
 using Action = Remedy::Action;
-using Steps = std::vector<Remedy>;
 
 // The ways to mend a node differ in what they disturb, so the best of each is offered.
 enum class Approach { open_a_node, stop_pods, recut };
 
 // It would come straight back, or the node needs it.
 bool serves_its_node(const Pod& pod) {
-  return (pod.controller && (pod.controller->kind == "DaemonSet" || pod.controller->kind == "Node")) ||
-         pod.ns == "kube-system" || pod.spec.priority_class.starts_with("system-");
+  return comes_with_its_node(pod) || pod.ns == "kube-system" || pod.spec.priority_class.starts_with("system-");
 }
 
 Resources held_by(const Pod& pod) {
@@ -62,6 +61,18 @@ bool share_a_port(const Pod& pod, const PodSpec& other) {
   });
 }
 
+// Deleting a controller's pod only gets it made again, and scaling down is exact only where it is the one replica.
+std::string stop_command(const Pod& pod, const ObjectRef& owner, const std::vector<Controller>& controllers) {
+  const std::string target = fmt::format("-n {} {}", shell_word(owner.ns), shell_word(owner.name));
+  if (!pod.controller) return "kubectl delete pod " + target;
+  if (owner.kind == "Notebook") return "kubectl annotate notebook " + target + " kubeflow-resource-stopped=true";
+  const auto controller = std::ranges::find(controllers, owner, &Controller::ref);
+  const bool scales = owner.kind == "Deployment" || owner.kind == "StatefulSet";
+  if (!scales || controller == controllers.end() || controller->demands.empty() || controller->demands[0].replicas != 1)
+    return {};
+  return fmt::format("kubectl scale {} {} --replicas=0", lower_case(owner.kind), target);
+}
+
 Remedy toleration_step(const Taint& taint) {
   const std::string value = taint.value.empty() ? "operator: Exists" : fmt::format("value: \"{}\"", taint.value);
   return {.action = Action::tolerate,
@@ -85,33 +96,31 @@ Remedy recut_step(const Node& node, const std::string& config) {
                                  shell_word(config))};
 }
 
-Remedy request_step(const std::string& resource, std::int64_t amount) {
-  return {.action = Action::set_request,
-          .key = resource,
-          .amount = amount,
-          .text = fmt::format("lower the pod's {} to {}", resource, format_amount(resource, amount))};
-}
-
 std::int64_t count_of(const Steps& steps, Action action) { return std::ranges::count(steps, action, &Remedy::action); }
 
 auto cost_of(const Steps& steps) {
   std::int64_t gpus = 0;
   for (const Remedy& step : steps) gpus += step.action == Action::stop_pod ? step.amount : 0;
-  return std::tuple(count_of(steps, Action::stop_pod), count_of(steps, Action::recut), gpus, steps.size());
+  const auto stops_work = [](const Remedy& step) { return step.action == Action::stop_pod && !step.idle; };
+  return std::tuple(std::ranges::count_if(steps, stops_work), count_of(steps, Action::stop_pod),
+                    count_of(steps, Action::recut), gpus, steps.size());
 }
 
 std::int64_t pods_placed(const Plan& plan) {
+  if (refusal_in(plan) != nullptr) return 0;
   std::int64_t pods = 0;
-  for (const WorkloadPlan& workload : plan.workloads) {
-    for (const Placement& placement : workload.placements) pods += placement.replicas;
-  }
+  for (const WorkloadPlan& workload : plan.workloads) pods += workload.replicas - pods_without_a_node(workload);
   return pods;
 }
 
 class Mender {
  public:
-  Mender(const Scene& scene, const Owners& owners, const MigCatalog& catalog)
-      : scene_(scene), owners_(owners), catalog_(catalog), before_(scene.replan(catalog)) {}
+  Mender(const Scene& scene, const Owners& owners, const Stock& whole)
+      : scene_(scene),
+        owners_(owners),
+        controllers_(whole.cluster.controllers),
+        catalog_(whole.catalog),
+        before_(scene.replan(catalog_)) {}
 
   // Mends node after node until every pod has one. When that takes too many, the fix is the first mend alone.
   [[nodiscard]] std::optional<Fix> mend(Approach approach) const {
@@ -132,9 +141,18 @@ class Mender {
     return confirmed(pruned(scene_, steps, pods_placed(plan)));
   }
 
-  // Changes to the pod itself that bear on the block.
+  [[nodiscard]] std::optional<Fix> release_volumes() const {
+    const Stock stock(scene_.cluster, catalog_, scene_.activities);
+    Steps steps;
+    for (const Pod& pod : observed_pods(scene_.cluster)) {
+      const auto holds = [&](const Demand& demand) { return holds_sole_use(scene_.cluster, pod, demand); };
+      if (std::ranges::any_of(scene_.demands, holds) && !must_stay(pod)) steps.push_back(stop_step(stock, pod, {}));
+    }
+    return steps.empty() ? std::nullopt : confirmed(steps);
+  }
+
   [[nodiscard]] std::optional<Fix> edit(const Block& block) const {
-    const Stock stock(scene_.cluster, catalog_);
+    const Stock stock(scene_.cluster, catalog_, scene_.activities);
     const Needs needs(scene_.cluster, left_over(before_).demand);
     std::vector<Miss> misses = misses_of(stock, needs);
     std::ranges::stable_sort(misses, {}, [](const Miss& miss) { return std::tie(miss.gpus_lacking, miss.lacking); });
@@ -189,7 +207,7 @@ class Mender {
   }
 
   [[nodiscard]] std::optional<Steps> next_steps(const Scene& scene, const Plan& plan, Approach approach) const {
-    const Stock stock(scene.cluster, catalog_);
+    const Stock stock(scene.cluster, catalog_, scene.activities);
     const Demand& demand = left_over(plan).demand;
     const Needs needs(scene.cluster, demand);
     std::vector<Steps> options;
@@ -227,7 +245,10 @@ class Mender {
     }
     std::vector<const Pod*> stoppable = held.pods;
     std::erase_if(stoppable, [&](const Pod* pod) { return must_stay(*pod); });
-    auto stopped = fewest_to_stop(stoppable, lacking, needs.resource);
+    std::vector<const Pod*> idle = stoppable;
+    std::erase_if(idle, [&](const Pod* pod) { return !pod->terminating && !stock.idle_time(*pod); });
+    auto stopped = fewest_to_stop(idle, lacking, needs.resource);
+    if (!stopped) stopped = fewest_to_stop(stoppable, lacking, needs.resource);
     if (!stopped) return std::nullopt;
     // Of these we cannot count what they block, so all go, and the planner says which can stay.
     for (const Pod* pod : held.pods) {
@@ -238,15 +259,17 @@ class Mender {
       if (in_the_way && !must_stay(*pod) && std::ranges::count(*stopped, pod) == 0) stopped->push_back(pod);
     }
     Steps steps;
-    for (const Pod* pod : *stopped) steps.push_back(stop_step(*pod, lacking));
+    for (const Pod* pod : *stopped) steps.push_back(stop_step(stock, *pod, lacking));
     if (config) steps.push_back(recut_step(*miss.node, *config));
     for (const Taint& taint : miss.taints) steps.push_back(toleration_step(taint));
     if (miss.cordoned) steps.push_back(uncordon_step(*miss.node));
     return steps;
   }
 
-  [[nodiscard]] Remedy stop_step(const Pod& pod, const Resources& lacking) const {
-    Remedy step{.action = pod.terminating ? Action::await_pod : Action::stop_pod, .object = {"Pod", pod.ns, pod.name}};
+  [[nodiscard]] Remedy stop_step(const Stock& stock, const Pod& pod, const Resources& lacking) const {
+    Remedy step{.action = pod.terminating ? Action::await_pod : Action::stop_pod,
+                .object = {"Pod", pod.ns, pod.name},
+                .idle = stock.idle_time(pod)};
     std::vector<std::string> facts;
     for (const auto& [name, amount] : requests_of(pod.spec)) {
       if (is_gpu_resource(name)) step.amount += std::min<std::int64_t>(amount, 1 << 20);
@@ -256,66 +279,26 @@ class Mender {
     const ObjectRef owner = owners_.chain(pod).back();
     if (owner.kind != "Pod") facts.push_back(owner.kind + "/" + owner.name);
     facts.push_back("on " + pod.spec.node_name);
+    if (step.idle) facts.push_back("idle " + format_age(*step.idle));
     step.text = fmt::format("{} {}/{} ({})", pod.terminating ? "wait for the terminating" : "stop", pod.ns, pod.name,
                             join(facts, ", "));
-    // Deleting a controller's pod only gets it made again.
-    if (!pod.controller && !pod.terminating)
-      step.command = fmt::format("kubectl delete pod -n {} {}", shell_word(pod.ns), shell_word(pod.name));
+    if (!pod.terminating) step.command = stop_command(pod, owner, controllers_);
     return step;
-  }
-
-  [[nodiscard]] static std::vector<Steps> edits_for(const std::string& code, const Needs& needs, const Miss& miss) {
-    const auto drop_rule = [](const std::string& rule) {
-      return Steps{{.action = Action::drop_rule,
-                    .key = rule,
-                    .text = fmt::format("drop the pod's required {}, or make it a preference", rule)}};
-    };
-    if (code == "pod-placement-rules")
-      return {drop_rule("podAntiAffinity"), drop_rule("podAffinity"), drop_rule("topologySpreadConstraints")};
-    if (code == "node-affinity") return {drop_rule("nodeAffinity")};
-    Steps steps;
-    if (code == "node-selector") {
-      for (const auto& [key, value] : needs.pod.node_selector) {
-        if (value_of(miss.node->labels, key) != value)
-          steps.push_back({.action = Action::drop_selector,
-                           .key = key,
-                           .text = fmt::format("remove {}={} from the pod's node selector", key, value)});
-      }
-    }
-    if (!miss.is_open()) return {steps};
-    if (code == "largest-node" && miss.gpus_free > 0 && needs.devices.empty())
-      steps.push_back(request_step(needs.resource, miss.gpus_free));
-    for (const auto& [name, lacking] :
-         code.starts_with("insufficient-") && miss.gpus_lacking == 0 ? miss.lacking : Resources{}) {
-      std::int64_t left = amount_of(needs.others, name) - lacking;
-      if (name == "memory") left -= left % bytes_per_mebibyte;
-      if (left > 0) steps.push_back(request_step(name, left));
-    }
-    // Another name for the same cards: the renamed shares, or slices under the single strategy.
-    for (const std::string& other : {needs.resource + ".shared", std::string(names::nvidia_gpu)}) {
-      const bool renamed = code == "resource-not-offered" || code == "mig-strategy";
-      if (!renamed || needs.units != 1 || !steps.empty() || amount_of(miss.node->allocatable, other) == 0) continue;
-      steps.push_back({.action = Action::rename_resource,
-                       .key = needs.resource,
-                       .value = other,
-                       .text = fmt::format("ask for {} instead", other)});
-    }
-    return {steps};
   }
 
   const Scene& scene_;
   const Owners& owners_;
+  const std::vector<Controller>& controllers_;
   const MigCatalog& catalog_;
   Plan before_;
 };
 
 }  // namespace
 
-std::vector<Fix> fixes_for(const Scene& scene, const Block& block, const Owners& owners, const MigCatalog& catalog) {
-  if (block.code == "missing-object" || block.code == "volume-for-one-pod" || block.code == "impossible-request")
-    return {};
-  const Mender mender(scene, owners, catalog);
+std::vector<Fix> fixes_for(const Scene& scene, const Block& block, const Owners& owners, const Stock& whole) {
+  const Mender mender(scene, owners, whole);
   std::vector<Fix> fixes;
+  if (auto fix = mender.release_volumes()) fixes.push_back(std::move(*fix));
   for (const Approach approach : {Approach::open_a_node, Approach::stop_pods, Approach::recut}) {
     if (auto fix = mender.mend(approach)) fixes.push_back(std::move(*fix));
   }

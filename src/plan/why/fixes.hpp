@@ -5,9 +5,9 @@
 namespace gpupool::why {
 
 // Up to three different ways to give the scene's pods a node, each of which a new plan has confirmed. Those that stop
-// the fewest pods come first, and those that ask for less than the pod wanted come last. Where no small fix places all
-// of the pods, a fix is for the next one.
+// the fewest working pods come first, and those that ask for less than the pod wanted come last. Where no small fix
+// places all of the pods, a fix is for the next one.
 [[nodiscard]] std::vector<Fix> fixes_for(const Scene& scene, const Block& block, const Owners& owners,
-                                         const MigCatalog& catalog);
+                                         const Stock& whole);
 
 }  // namespace gpupool::why

@@ -55,13 +55,24 @@ Miss access_to(const Node& node, const Needs& needs) {
   miss.cordoned = miss.outside == Obstacle::cordon;
   miss.outside.reset();
   for (const Taint& taint : taints_of(node)) {
-    if (taint.key != "node.kubernetes.io/unschedulable" && untolerated({taint}, needs.pod.tolerations) != nullptr)
+    if (taint.key != cordon_taint && untolerated({taint}, needs.pod.tolerations) != nullptr)
       miss.taints.push_back(taint);
   }
   return miss;
 }
 
 }  // namespace
+
+std::optional<Duration> Stock::idle_time(const Pod& pod) const {
+  const auto activity = activities->find({"Pod", pod.ns, pod.name});
+  return activity != activities->end() && activity->second.idle >= std::chrono::hours(1) ? activity->second.idle
+                                                                                         : std::nullopt;
+}
+
+std::vector<Finding> Stock::faults_of(std::size_t node) const {
+  if (!is_gpu_node(cluster.nodes[node]) && devices[node].devices.empty()) return {};
+  return gpu_faults(cluster.nodes[node], occupancy[node], devices[node], catalog);
+}
 
 Needs::Needs(const Snapshot& cluster, const Demand& demand) : pod(demand.pod), others(requests_of(demand.pod)) {
   const std::string& ns = demand.workload.ns;
@@ -88,9 +99,11 @@ Needs::Needs(const Snapshot& cluster, const Demand& demand) : pod(demand.pod), o
   }
 }
 
-bool Miss::is_down() const {
-  return std::ranges::any_of(taints, [](const Taint& taint) { return taint.key.starts_with("node.kubernetes.io/"); });
+bool marks_a_fault(const Taint& taint) {
+  return taint.key.starts_with("node.kubernetes.io/") && taint.key != cordon_taint;
 }
+
+bool Miss::is_down() const { return std::ranges::any_of(taints, marks_a_fault); }
 
 std::vector<Miss> misses_of(const Stock& stock, const Needs& needs, const std::vector<WorkloadPlan>& placed) {
   std::map<std::string_view, Resources> arrivals;
@@ -126,10 +139,8 @@ std::vector<Miss> misses_of(const Stock& stock, const Needs& needs, const std::v
 
 bool is_cordoned_for_cause(const Stock& stock, const Miss& miss) {
   const Node& node = *miss.node;
-  return miss.cordoned &&
-         (node.labels.contains(names::owner) || node.labels.contains(names::videoflow_owner) ||
-          (is_gpu_node(node) &&
-           !gpu_faults(node, stock.occupancy[miss.index], stock.devices[miss.index], stock.catalog).empty()));
+  return miss.cordoned && (node.labels.contains(names::owner) || node.labels.contains(names::videoflow_owner) ||
+                           !stock.faults_of(miss.index).empty());
 }
 
 std::optional<std::string> mig_config_for(const Node& node, const std::string& resource, const MigCatalog& catalog) {

@@ -4,6 +4,7 @@
 #include <string>
 #include <vector>
 
+#include "model/activity.hpp"
 #include "plan/devices.hpp"
 #include "plan/eligibility.hpp"
 #include "plan/inventory.hpp"
@@ -13,11 +14,21 @@ namespace gpupool::why {
 
 // A cluster with what each node holds, worked out once. Points into the snapshot.
 struct Stock {
-  Stock(const Snapshot& snapshot, const MigCatalog& models)
-      : cluster(snapshot), catalog(models), occupancy(occupancy_of(snapshot)), devices(gpu_devices_of(snapshot)) {}
+  Stock(const Snapshot& snapshot, const MigCatalog& models, const Activities* measured)
+      : cluster(snapshot),
+        catalog(models),
+        activities(measured),
+        occupancy(occupancy_of(snapshot)),
+        devices(gpu_devices_of(snapshot)) {}
+
+  // Nothing for a pod that has worked within the hour, or of which the metrics say nothing.
+  [[nodiscard]] std::optional<Duration> idle_time(const Pod& pod) const;
+  // Of the node at that index; none for a node without GPUs.
+  [[nodiscard]] std::vector<Finding> faults_of(std::size_t node) const;
 
   const Snapshot& cluster;
   const MigCatalog& catalog;
+  const Activities* activities;
   std::vector<Occupancy> occupancy;
   std::vector<NodeDevices> devices;
 };
@@ -33,6 +44,10 @@ struct Needs {
   VolumeTerms volumes;
   std::vector<std::pair<DeviceRequest, RequestMatcher>> devices;  // the alternatives of its claim's first request
 };
+
+inline constexpr std::string_view cordon_taint = "node.kubernetes.io/unschedulable";
+// Set by the control plane on a node that is not ready, or under pressure.
+[[nodiscard]] bool marks_a_fault(const Taint& taint);
 
 // How one node falls short for one pod. Pod affinity, spread and ports are left to the planner.
 struct Miss {

@@ -3,8 +3,10 @@
 #include <algorithm>
 #include <set>
 #include <tuple>
+#include <utility>
 
 #include "model/names.hpp"
+#include "plan/steps/sole_use.hpp"
 
 namespace gpupool::why {
 namespace {
@@ -46,6 +48,17 @@ std::set<std::size_t> nearest_nodes(const Stock& stock, const std::vector<Demand
     const Needs needs(stock.cluster, demand);
     const std::vector<Miss> misses = misses_of(stock, needs);
     const auto holders = [&](const Miss& miss) { return stock.occupancy[miss.index].gpu_holders.size(); };
+    const auto busy_holders = [&](const Miss& miss) {
+      return std::ranges::count_if(stock.occupancy[miss.index].gpu_holders,
+                                   [&](const Pod* pod) { return !stock.idle_time(*pod); });
+    };
+    const auto has_idle_holder = [&](const Miss& miss) {
+      return miss.is_open() && miss.gpus_offered >= needs.units && std::cmp_less(busy_holders(miss), holders(miss));
+    };
+    const auto has_its_volume = [&](const Miss& miss) {
+      return std::ranges::any_of(stock.occupancy[miss.index].pods,
+                                 [&](const Pod* pod) { return holds_sole_use(stock.cluster, *pod, demand); });
+    };
     const auto nearness = [&](const Miss& miss) {
       return std::tuple(miss.gpus_offered < needs.units, miss.gpus_offered == 0, miss.gpus_lacking, miss.lacking.size(),
                         miss.is_down(), miss.taints.size());
@@ -59,6 +72,8 @@ std::set<std::size_t> nearest_nodes(const Stock& stock, const std::vector<Demand
     choose_best(
         chosen, misses, few, [&](const Miss& miss) { return miss.is_open() && miss.gpus_offered >= needs.units; },
         holders);
+    choose_best(chosen, misses, few, has_idle_holder, busy_holders);
+    choose_best(chosen, misses, few, has_its_volume, holders);
     choose_best(
         chosen, misses, few, [](const Miss& miss) { return !miss.outside; }, nearness);
     choose_best(
@@ -170,9 +185,18 @@ void edit_pod(Demand& demand, const Remedy& step) {
   if (step.key == "podAffinity") pod.affinity.clear();
   if (step.key == "podAntiAffinity") pod.anti_affinity.clear();
   if (step.key == "topologySpreadConstraints") pod.spread.clear();
+  if (step.key == "hostPort") pod.host_ports.clear();
 }
 
 }  // namespace
+
+bool holds_sole_use(const Snapshot& cluster, const Pod& pod, const Demand& demand) {
+  const auto is_mounted = [&](const std::string& claim) {
+    return std::ranges::count(pod.spec.volume_claims, claim) > 0;
+  };
+  return pod.ns == demand.workload.ns && std::ranges::any_of(demand.pod.volume_claims, is_mounted) &&
+         std::ranges::any_of(planning::sole_use_claims(cluster, pod.ns, demand.pod), is_mounted);
+}
 
 bool repel(const Pod& pod, const Demand& demand) {
   return aims_at(pod.spec.anti_affinity, demand.pod_labels) || aims_at(demand.pod.anti_affinity, pod.labels);
@@ -190,7 +214,11 @@ void Scene::apply(const Remedy& step, const MigCatalog& catalog) {
   if (step.action == Remedy::Action::recut) recut(*node, step.value, catalog);
   if (step.action == Remedy::Action::uncordon) {
     node->cordoned = false;
-    std::erase_if(node->taints, [](const Taint& taint) { return taint.key == "node.kubernetes.io/unschedulable"; });
+    std::erase_if(node->taints, [](const Taint& taint) { return taint.key == cordon_taint; });
+  }
+  if (step.action == Remedy::Action::repair_node) {
+    node->ready = true;
+    std::erase_if(node->taints, [](const Taint& taint) { return marks_a_fault(taint); });
   }
 }
 
@@ -224,7 +252,7 @@ std::vector<Demand> admitted(const Snapshot& cluster, const std::vector<Demand>&
 
 Scene scene_for(const Stock& stock, const std::vector<Demand>& demands) {
   const Snapshot& cluster = stock.cluster;
-  Scene scene{.cluster = bare_copy(cluster)};
+  Scene scene{.cluster = bare_copy(cluster), .activities = stock.activities};
   scene.cluster.extended_resource_toleration = false;
   bool has_rules = std::ranges::any_of(observed_pods(cluster), [&](const Pod& pod) {
     return !pod.spec.anti_affinity.empty() && bears_on_rules(pod, demands);
@@ -257,11 +285,17 @@ Scene scene_for(const Stock& stock, const std::vector<Demand>& demands) {
 
 bool has_room(const Plan& plan) { return is_yes(plan.verdict_if_modelled.value_or(plan.verdict)); }
 
+const Finding* refusal_in(const Plan& plan) {
+  const auto found = std::ranges::find_if(plan.findings, [](const Finding& finding) {
+    return finding.code == "missing-object" || finding.code == "volume-being-deleted" ||
+           finding.code == "volume-for-one-pod" || finding.code == "impossible-request";
+  });
+  return found == plan.findings.end() ? nullptr : &*found;
+}
+
 const WorkloadPlan& left_over(const Plan& plan) {
   for (const WorkloadPlan& workload : plan.workloads) {
-    std::int64_t placed = 0;
-    for (const Placement& placement : workload.placements) placed += placement.replicas;
-    if (placed < workload.replicas) return workload;
+    if (pods_without_a_node(workload) > 0) return workload;
   }
   return plan.workloads.front();
 }

@@ -11,6 +11,7 @@ struct Scene {
   Snapshot cluster;
   std::vector<Demand> demands;
   std::vector<ObjectRef> makers;  // the controllers of the waiting pods
+  const Activities* activities = nullptr;
 
   [[nodiscard]] Plan replan(const MigCatalog& catalog) const;
   void apply(const Remedy& step, const MigCatalog& catalog);
@@ -25,9 +26,13 @@ struct Scene {
 
 // Every pod has a node, leaving aside what is not modelled.
 [[nodiscard]] bool has_room(const Plan& plan);
+// The finding that keeps the pods from binding whatever room there is, or null.
+[[nodiscard]] const Finding* refusal_in(const Plan& plan);
 // The first workload with a pod left over, or else the first.
 [[nodiscard]] const WorkloadPlan& left_over(const Plan& plan);
 
+// Whether the pod has a ReadWriteOncePod claim of the demand's.
+[[nodiscard]] bool holds_sole_use(const Snapshot& cluster, const Pod& pod, const Demand& demand);
 // Whether a required anti-affinity term of either pod is aimed at the other, going by labels alone.
 [[nodiscard]] bool repel(const Pod& pod, const Demand& demand);
 

@@ -46,6 +46,16 @@ TEST_P(BothOperators, AFlowIsDeployedAsForeseenAndTornDownWithoutATrace) {
 INSTANTIATE_TEST_SUITE_P(Deploy, BothOperators,
                          testing::Values(OperatorGeneration::one_default_map, OperatorGeneration::generated_maps));
 
+TEST_F(DeployTest, TheRiskOfARebootIsToldBeforeAnythingIsWritten) {
+  start({"a"});
+  const auto foreseen = [&] { return gpupool(deploy_words(flow_file("vision"), {"--dry-run"})).err; };
+  EXPECT_THAT(foreseen(), HasSubstr("will not do that itself"));
+  patch(policy_path, R"({"spec":{"migManager":{"env":[{"name":"WITH_REBOOT","value":"true"}]}}})");
+  EXPECT_THAT(foreseen(), testing::AllOf(HasSubstr("reboots a if"), testing::Not(HasSubstr("would stop"))));
+  add_foreign_pod("a", "cpu");
+  EXPECT_THAT(foreseen(), HasSubstr("That would stop 1 pod without a GPU"));
+}
+
 TEST_F(DeployTest, AChangedFlowGrowsOntoAnotherNodeThroughAStaleMountAndItsBusyNodeIsNotRecut) {
   start({"a", "b"});
   patch(policy_path, R"({"metadata":{"annotations":{"stand-in.test/sync-beats":"100"}}})");

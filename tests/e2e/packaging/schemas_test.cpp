@@ -55,14 +55,29 @@ TEST(Schemas, DescribeEveryKeyOfEveryOutput) {
                                    {"FAKE_GPUS", "mig=0"},
                                    {"CUDA_VISIBLE_DEVICES", std::nullopt},
                                    {"GPUPOOL_STATE_DIR", scratch.path()}};
-  for (const char* line :
-       {"usage --demo", "usage --demo --by namespace", "usage --demo --by workload", "explain -f FLOW", "plan --demo",
-        "plan --demo --gpu-mode mix", "plan --demo --gpu-mode shared", "plan --demo --gpu-mode dra",
-        "plan --demo --gpu-mode mix --compact", "why --demo", "profiles", "recommend --demo", "devices",
-        "load --copies 2", "grant --gpus 2", "run --dry-run --gpus 2 true",
-        "run --dry-run --gpu-policy strict --gpus 2 true"}) {
+  for (const char* line : {"usage --demo",
+                           "usage --demo --by namespace",
+                           "usage --demo --by workload",
+                           "explain -f FLOW",
+                           "plan --demo",
+                           "plan --demo --gpu-mode mix",
+                           "plan --demo --gpu-mode shared",
+                           "plan --demo --gpu-mode dra",
+                           "plan --demo --gpu-mode mix --compact",
+                           "plan --demo --base FLOW",
+                           "plan --demo -f CHART --base FLOW",
+                           "snapshot --demo",
+                           "why --demo",
+                           "profiles",
+                           "recommend --demo",
+                           "devices",
+                           "load --copies 2",
+                           "grant --gpus 2",
+                           "run --dry-run --gpus 2 true",
+                           "run --dry-run --gpu-policy strict --gpus 2 true"}) {
     std::vector<std::string> words = split(line + std::string(" -o json"), ' ');
     std::ranges::replace(words, std::string("FLOW"), flow);
+    std::ranges::replace(words, std::string("CHART"), source_path("tests/fixtures/workloads/chart.yaml"));
     const ProcessResult result = run_gpupool(words, {}, one_gpu);
     ASSERT_NE(result.out, "") << line << ": " << result.err;
     EXPECT_EQ(violations_of(contains(line, "--compact") ? "plan-compact" : words[0], result.out), "") << line;
@@ -100,7 +115,7 @@ TEST_F(WithACluster, TheProbeManifestsMeetTheRestrictedPodSecurityStandard) {
 TEST(Schemas, ExistForEveryCommandThatPrintsJson) {
   for (const cli::Command& command : cli::all_commands()) {
     const auto output = std::ranges::find(command.flags, "output", &cli::Flag::name);
-    if (output == command.flags.end() || std::ranges::count(output->choices, "table") == 0) continue;
+    if (output == command.flags.end() || std::ranges::count(output->choices, "json") == 0) continue;
     EXPECT_TRUE(std::filesystem::exists(schema_path(command.name))) << command.name;
   }
 }

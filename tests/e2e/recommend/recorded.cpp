@@ -126,6 +126,11 @@ void add_owned_pods(Backfill& data) {
            constant(0.1));
 }
 
+void add_resting_pods(Backfill& data) {
+  add_card(data, card_labels("idle", "n", 0, "working"), constant(3000), constant(40));
+  add_card(data, card_labels("idle", "n", 2, "blipped"), constant(3000), except_at(recorded_end - 30h - 20min, 2, 0));
+}
+
 void add_hostile_names(Backfill& data) {
   for (int i = 0; i < 2; ++i) {
     add_card(
@@ -156,8 +161,8 @@ const Scratch& recorded_data() {
   static const Scratch folder;
   static const bool filled = [] {
     Backfill data;
-    for (const auto add :
-         {add_spikes, add_exporter_habits, add_exported_labels, add_owned_pods, add_hostile_names, add_sandbox_history})
+    for (const auto add : {add_spikes, add_exporter_habits, add_exported_labels, add_owned_pods, add_resting_pods,
+                           add_hostile_names, add_sandbox_history})
       add(data);
     data.write_blocks(folder.path("blocks"));
     return true;

@@ -119,5 +119,14 @@ TEST(Reports, ShowOneResultAndCallTheDemoSynthetic) {
   EXPECT_THAT(report::advice_csv(advice), HasSubstr(",inference,high,9,2,23360.00,$,synthetic\n"));
 }
 
+TEST(Change, NamesABudgetThatWouldHoldItsDrain) {
+  Scenario scenario = scenario_of({.name = "a"}, {{.name = "w", .replicas = 3}});
+  const auto names_it = testing::Contains(testing::HasSubstr("PodDisruptionBudget prod/all"));
+  scenario.cluster.policies.disruption_budgets = {{.ns = "prod", .name = "all", .pods = Selector{}, .allowed = 3}};
+  EXPECT_THAT(advised(scenario).proposals.at(0).risks, testing::Not(names_it));
+  scenario.cluster.policies.disruption_budgets[0].allowed = 2;
+  EXPECT_THAT(advised(scenario).proposals.at(0).risks, names_it);
+}
+
 }  // namespace
 }  // namespace gpupool::advise

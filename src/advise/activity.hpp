@@ -1,0 +1,14 @@
+#pragma once
+
+#include "advise/history.hpp"
+#include "model/activity.hpp"
+#include "model/catalog.hpp"
+#include "model/snapshot.hpp"
+
+namespace gpupool::advise {
+
+// For the running pods that the history's last samples name. It must have been read at the 100th percentile, so that
+// one busy sample makes its period busy.
+[[nodiscard]] Activities activities_of(const History& history, const Snapshot& cluster, const MigCatalog& catalog);
+
+}  // namespace gpupool::advise

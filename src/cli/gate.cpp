@@ -1,0 +1,99 @@
+#include "cli/gate.hpp"
+
+#include <fmt/core.h>
+
+#include <algorithm>
+#include <nlohmann/json.hpp>
+
+#include "base/text.hpp"
+#include "cli/cluster.hpp"
+#include "cli/console.hpp"
+
+namespace gpupool::cli {
+namespace {
+
+Waiver parse_waiver(const std::string& text) {
+  const std::size_t colon = text.find(':');
+  Waiver waiver{.code = text.substr(0, colon), .subject = colon == std::string::npos ? "" : text.substr(colon + 1)};
+  const bool is_code =
+      !waiver.code.empty() && waiver.code.find_first_not_of("abcdefghijklmnopqrstuvwxyz-") == std::string::npos;
+  if (is_code && (colon == std::string::npos || contains(waiver.subject, "/"))) return waiver;
+  throw bad_input({}, fmt::format("--waive: '{}' is not a finding's code", text),
+                  "Give CODE or CODE:NAMESPACE/NAME, such as not-modelled:ml/train.");
+}
+
+// Without regard to the order of keys, or to how they are written.
+std::set<std::string> edited_objects(const objects::Workloads& base, const objects::Workloads& change) {
+  std::map<ObjectRef, doc::Value> before;
+  for (const objects::InputObject& input : base.objects) before.emplace(input.ref, input.object.value);
+  const auto content = [](doc::Value object) { return nlohmann::json(doc::to_json(object)); };
+  std::set<std::string> edited;
+  for (const objects::InputObject& input : change.objects) {
+    const auto old = before.find(input.ref);
+    if (old != before.end() && content(old->second) == content(input.object.value)) continue;
+    edited.insert(input.ref.ns + "/" + input.ref.name);
+    if (!input.flow) continue;
+    for (const Demand& demand : change.demands) {
+      if (demand.from_flow) edited.insert(subject_of(demand));
+    }
+  }
+  return edited;
+}
+
+}  // namespace
+
+Flags gate_flags() {
+  return {{.name = "base",
+           .help = "The workloads before this change; only what is new then fails",
+           .value = "FILE",
+           .repeatable = true},
+          {.name = "waive",
+           .help = "Let findings with this code pass, for all workloads or one",
+           .value = "CODE[:NS/NAME]",
+           .repeatable = true}};
+}
+
+std::vector<Waiver> waivers_of(const Arguments& arguments) {
+  std::vector<Waiver> waivers;
+  for (const std::string& list : arguments.all("waive")) {
+    for (const std::string& text : split(list, ',')) waivers.push_back(parse_waiver(std::string(trim(text))));
+  }
+  return waivers;
+}
+
+std::optional<objects::Workloads> load_base(const Arguments& arguments) {
+  if (!arguments.has("base")) return std::nullopt;
+  if (arguments.has("without-node")) {
+    throw bad_input({}, "--base compares two sets of files, and --without-node asks about the cluster",
+                    "Give one of the two.");
+  }
+  if (std::ranges::count(arguments.all("base"), "-") > 0)
+    throw bad_input({}, "--base cannot be standard input", "Put it in a file, or use <(COMMAND).");
+  try {
+    return objects::read_workloads({.paths = arguments.all("base"),
+                                    .default_namespace = namespace_of(arguments),
+                                    .kind_files = arguments.all("workload-kinds")});
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::bad_input) throw;
+    remark(fmt::format("warning: every finding counts as new, since --base cannot be read: {}", error.what()));
+    return std::nullopt;
+  }
+}
+
+Baseline plan_base(const objects::Workloads& base, Snapshot cluster, const Planned& change) {
+  objects::apply_surroundings(cluster, base);
+  return {.plan = make_plan(cluster, {base.demands, base.unmodelled}, change.catalog, change.options),
+          .edited = edited_objects(base, change.workloads)};
+}
+
+void note_unused_waivers(const Review& review, const Plan& plan) {
+  std::vector<std::string> known;
+  for (const Finding& finding : plan.findings)
+    known.insert(known.end(), {finding.code, to_string(Waiver{finding.code, finding.subject})});
+  for (const Waiver& waiver : review.unused_waivers) {
+    const std::string typed = to_string(waiver);
+    remark(trim(fmt::format("note: --waive {} matches no finding. {}", typed, suggestion(typed, known))));
+  }
+}
+
+}  // namespace gpupool::cli

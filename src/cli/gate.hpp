@@ -1,0 +1,22 @@
+#pragma once
+
+#include <optional>
+#include <vector>
+
+#include "cli/planning.hpp"
+#include "plan/review.hpp"
+
+namespace gpupool::cli {
+
+// --base and --waive.
+[[nodiscard]] Flags gate_flags();
+[[nodiscard]] std::vector<Waiver> waivers_of(const Arguments& arguments);
+
+// What --base names. A change may be the one that mends those files, so bad ones give a warning and nothing.
+[[nodiscard]] std::optional<objects::Workloads> load_base(const Arguments& arguments);
+// `cluster` is as it was read, without the quotas and claims that either side brings.
+[[nodiscard]] Baseline plan_base(const objects::Workloads& base, Snapshot cluster, const Planned& change);
+
+void note_unused_waivers(const Review& review, const Plan& plan);
+
+}  // namespace gpupool::cli
