@@ -1,4 +1,5 @@
-// A small mixed GPU cluster on loopback: a real control plane, with simulated nodes and a simulated GPU Operator.
+// A small mixed GPU cluster on loopback: a real control plane and Prometheus, with simulated nodes and a simulated GPU
+// Operator.
 
 #include <csignal>
 #include <iostream>
@@ -6,7 +7,10 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
+#include "history.hpp"
+#include "kube/read.hpp"
 #include "support/gpu_cluster.hpp"
+#include "support/prometheus.hpp"
 
 namespace gpupool::test {
 namespace {
@@ -16,32 +20,51 @@ void add_sandbox_nodes(const ControlPlane& cluster) {
       {.name = "a100-1", .cards = 4},
       {.name = "a100-2", .cards = 4},
       {.name = "a100-static", .labels = {{"nvidia.com/mig.config", "all-balanced"}}},
+      {.name = "serving-1", .product = "NVIDIA-A100-SXM4-40GB", .memory_mib = 40960, .labels = {{"team", "serving"}}},
+      {.name = "serving-2", .product = "NVIDIA-A100-SXM4-40GB", .memory_mib = 40960, .labels = {{"team", "serving"}}},
       {.name = "h100-1", .cards = 4, .product = "NVIDIA-H100-80GB-HBM3", .memory_mib = 81559},
       {.name = "l4-1", .product = "NVIDIA-L4", .memory_mib = 23034, .labels = {{"team", "dev"}}},
       {.name = "l4-2", .product = "NVIDIA-L4", .memory_mib = 23034, .labels = {{"team", "dev"}}}};
   for (const GpuNode& node : nodes) cluster.create(gpu_node(node));
 }
 
+void await_tenants(const ControlPlane& cluster) {
+  for (const char* ns : {"research", "serving"}) {
+    const ProcessResult waited =
+        cluster.kubectl({"rollout", "status", "deployments,statefulsets", "-n", ns, "--timeout=50s"});
+    if (waited.exit_code != 0) throw std::runtime_error("the tenants did not start: " + waited.err);
+  }
+}
+
 int run_sandbox() {
-  if (const std::string missing = ControlPlane::missing(); !missing.empty()) throw std::runtime_error(missing);
+  const std::string missing = ControlPlane::missing() + PrometheusServer::missing();
+  if (!missing.empty()) throw std::runtime_error(missing);
   const ControlPlane cluster;
   add_sandbox_nodes(cluster);
   install_operator(cluster);
   GpuAgents agents(cluster, Duration(150), 100);
   agents.settle();
   cluster.apply(read_file(source_path("tests/stand_ins/sandbox/tenants.yaml")));
+  await_tenants(cluster);
   agents.settle();
+  cluster.apply(read_file(source_path("tests/stand_ins/sandbox/latecomer.yaml")));
   agents.clear_journal();
+  const Scratch metrics;
+  write_sandbox_history(kube::read_cluster(cluster.client(), {}), metrics.path("data"));
+  const PrometheusServer prometheus(metrics.path("data"));
 
-  std::cout << "export KUBECONFIG=" << shell_word(cluster.kubeconfig()) << std::endl;
-  std::cerr << "\nThe control plane is real. The nodes, their GPUs and the GPU Operator are simulated, and no\n"
-               "container runs. In another terminal, paste the line above and try:\n\n"
-               "  build/bin/gpupool usage\n"
-               "  build/bin/gpupool deploy -f tests/stand_ins/sandbox/flow.yaml --gpu-mode mix\n"
-               "  build/bin/gpupool status\n"
-               "  build/bin/gpupool share -l team=dev --replicas 4 --apply\n"
-               "  build/bin/gpupool teardown\n\n"
-            << "kubectl is at " << find_program("kubectl") << ". Ctrl-C ends the sandbox.\n";
+  const auto folder_of = [](const std::string& path) { return shell_word(path.substr(0, path.rfind('/'))); };
+  std::cout << "export KUBECONFIG=" << shell_word(cluster.kubeconfig()) << " PROMETHEUS=" << prometheus.url()
+            << " EXAMPLES=" << shell_word(source_path("tests/stand_ins/sandbox"))
+            << " PATH=" << folder_of(build_path("bin/gpupool")) << ":" << folder_of(find_program("kubectl"))
+            << ":\"$PATH\"" << std::endl;
+  std::cerr
+      << "\nThe control plane and Prometheus are real. The nodes, their GPUs and the GPU Operator are simulated,\n"
+         "the history is made up, and no container runs. In another terminal, paste the line above and try:\n\n"
+         "  gpupool usage --prometheus $PROMETHEUS\n"
+         "  gpupool why --prometheus $PROMETHEUS\n"
+         "  gpupool deploy -f $EXAMPLES/flow.yaml --gpu-mode mix\n\n"
+         "docs/tour.md goes on from there. Ctrl-C ends the sandbox.\n";
   static volatile std::sig_atomic_t ending = 0;
   for (const int signal : {SIGINT, SIGTERM, SIGHUP}) std::signal(signal, [](int) { ending = 1; });
   while (!eventually([] { return ending != 0; })) {
