@@ -78,6 +78,9 @@ struct QueuedWorkload {
   bool admitted = false;
   bool finished = false;
   std::string message;  // why it has no quota, in Kueue's words
+  std::string local_queue;
+  std::string cluster_queue;                  // that gave it its quota
+  std::map<std::string, Resources> reserved;  // by flavor; at least this much, while it has its quota
 };
 
 // Karpenter.

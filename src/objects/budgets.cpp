@@ -63,6 +63,19 @@ std::map<std::string, Resources> decode_reservations(doc::Value status) {
   return reserved;
 }
 
+// Nothing once some of its pods have finished: the admission goes on listing what those have given back.
+std::map<std::string, Resources> decode_admission(doc::Value status) {
+  std::map<std::string, Resources> reserved;
+  if (!status["reclaimablePods"].items().empty()) return reserved;
+  for (const doc::Value pods : status["admission"]["podSetAssignments"].items()) {
+    for (const doc::Member& usage : pods["resourceUsage"].members()) {
+      add_to(reserved[pods["flavors"][usage.key].text()],
+             {{std::string(usage.key), decode_budget_amount(usage.value, usage.key)}});
+    }
+  }
+  return reserved;
+}
+
 // Karpenter has Gte and Lte beside the operators of a node selector.
 Selector decode_karpenter_requirements(doc::Value list) {
   using Operator = Requirement::Operator;
@@ -159,6 +172,9 @@ QueuedWorkload decode_queued_workload(doc::Value object) {
                           .admitted = holds("Admitted"),
                           .finished = holds("Finished")};
   if (!workload.has_quota) workload.message = budget_condition(object, "QuotaReserved")["message"].text();
+  workload.local_queue = object["spec"]["queueName"].text();
+  workload.cluster_queue = object["status"]["admission"]["clusterQueue"].text();
+  if (workload.has_quota && !workload.finished) workload.reserved = decode_admission(object["status"]);
   if (const auto owners = object["metadata"]["ownerReferences"].items(); !owners.empty()) {
     workload.owner = {owners[0]["kind"].text(), object["metadata"]["namespace"].text(), owners[0]["name"].text()};
   }

@@ -230,7 +230,12 @@ class KueueAdmission {
     if (!queue.strict_order || workload.running > 0) return 0;
     const bool is_one_of_them = std::ranges::any_of(
         cluster_.controllers, [&](const Controller& controller) { return controller.ref == workload.demand.workload; });
-    return queue.pending_workloads - (is_one_of_them ? 1 : 0);
+    // The queue's own count can be a second behind.
+    const auto waiting = std::ranges::count_if(cluster_.budgets.queued_workloads, [&](const QueuedWorkload& other) {
+      return other.active && !other.has_quota && !other.finished &&
+             cluster_queue_behind(cluster_, other.ns, other.local_queue) == &queue;
+    });
+    return std::max<std::int64_t>(queue.pending_workloads, waiting) - (is_one_of_them ? 1 : 0);
   }
 
   // How many pods the flavor has quota for, and the resource that sets that number.

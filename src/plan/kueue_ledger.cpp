@@ -8,6 +8,24 @@ namespace {
 // "No limit" is written as a huge quota; capping it keeps every sum in range.
 std::int64_t capped_quota(std::int64_t amount) { return std::min(amount, std::int64_t{1} << 60); }
 
+using ByFlavor = std::map<std::string, Resources>;
+
+// Kueue updates a queue's status a second after it admits a workload, and the workload's own at once.
+std::map<std::string, ByFlavor> reserved_by_workloads(const Budgets& budgets) {
+  std::map<std::string, ByFlavor> by_queue;
+  for (const QueuedWorkload& workload : budgets.queued_workloads) {
+    for (const auto& [flavor, amounts] : workload.reserved) add_to(by_queue[workload.cluster_queue][flavor], amounts);
+  }
+  return by_queue;
+}
+
+ByFlavor larger_of(ByFlavor one, const ByFlavor& other) {
+  for (const auto& [flavor, amounts] : other) {
+    for (const auto& [resource, amount] : amounts) one[flavor][resource] = std::max(one[flavor][resource], amount);
+  }
+  return one;
+}
+
 }  // namespace
 
 struct KueueLedger::Balance {
@@ -33,10 +51,11 @@ KueueLedger::KueueLedger(const Budgets& budgets) {
     cohorts_[cohort.name].groups = &cohort.groups;
     adopt(cohorts_[cohort.name], cohort.parent);
   }
+  std::map<std::string, ByFlavor> admitted = reserved_by_workloads(budgets);
   for (const ClusterQueue& queue : budgets.cluster_queues) {
     Member& member = queues_[queue.name];
     member.groups = &queue.groups;
-    if (queue.reserved) member.reserved = *queue.reserved;
+    if (queue.reserved) member.reserved = larger_of(*queue.reserved, admitted[queue.name]);
     adopt(member, queue.cohort);
   }
 }

@@ -114,6 +114,23 @@ std::string queue_with(const std::string& version, const std::string& name, cons
                                   flavors, spec));
 }
 
+TEST(Kueue, CountsAWorkloadThatItsQueuesStatusDoesNotShowYet) {
+  const auto workload = [](const std::string& status) {
+    return yaml::object("kueue.x-k8s.io/v1beta2", "Workload", "name: w, namespace: ml",
+                        "spec: {queueName: main}, status: {" + status + "}");
+  };
+  const std::string admitted =
+      "conditions: [{type: QuotaReserved, status: 'True'}], admission: {clusterQueue: team, podSetAssignments: "
+      "[{flavors: {nvidia.com/gpu: any}, resourceUsage: {nvidia.com/gpu: 3}}]}";
+  const std::vector<WorkloadPlan> two{queued(job_plan(2))};
+  EXPECT_THAT(kueue_codes(yaml::kueue_queues(4, 0) + workload(admitted), two), ElementsAre("kueue-quota-exceeded"));
+  EXPECT_THAT(kueue_codes(yaml::kueue_queues(5, 3) + workload(admitted), two), IsEmpty());
+  EXPECT_THAT(kueue_codes(yaml::kueue_queues(4, 1) + workload(admitted + ", reclaimablePods: [{count: 2}]"), two),
+              IsEmpty());
+  EXPECT_THAT(kueue_codes(yaml::kueue_queues(4, 0, "queueingStrategy: StrictFIFO") + workload(""), two),
+              ElementsAre("kueue-behind-others"));
+}
+
 TEST(Kueue, BorrowsWithinBothLimitsAndAcrossCohorts) {
   const auto available = [](const std::string& mine, const std::string& theirs, const std::string& cohorts = {}) {
     const Snapshot cluster = yaml::snapshot(yaml::node("a") + cohorts +
