@@ -157,11 +157,18 @@ class Mender {
     std::vector<Miss> misses = misses_of(stock, needs);
     std::ranges::stable_sort(misses, {}, [](const Miss& miss) { return std::tie(miss.gpus_lacking, miss.lacking); });
     std::set<std::string> tried;
+    std::vector<Steps> too_little;
     for (const Miss& miss : misses) {
       for (const Steps& steps : edits_for(block.code, needs, miss)) {
         if (steps.empty() || tried.size() == most_tries || !tried.insert(steps.front().text).second) continue;
         if (auto fix = confirmed(steps)) return fix;
+        too_little.push_back(steps);
       }
+    }
+    // The nodes that a looser pod may use can be full or closed as well.
+    const bool widens = block.code == "node-selector" || block.code == "node-affinity";
+    for (Steps& steps : too_little) {
+      if (auto fix = widens ? with_room_made(std::move(steps)) : std::nullopt) return fix;
     }
     return std::nullopt;
   }
@@ -193,6 +200,18 @@ class Mender {
   [[nodiscard]] std::optional<Fix> confirmed(const Steps& steps) const {
     const Plan plan = after(scene_, steps).replan(catalog_);
     return pods_placed(plan) > pods_placed(before_) ? std::optional(fix_from(steps, plan)) : std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<Fix> with_room_made(Steps steps) const {
+    const Scene scene = after(scene_, steps);
+    const Plan plan = scene.replan(catalog_);
+    for (const Approach approach : {Approach::open_a_node, Approach::stop_pods}) {
+      const auto more = next_steps(scene, plan, approach);
+      if (!more) continue;
+      steps.insert(steps.end(), more->begin(), more->end());
+      return confirmed(steps);
+    }
+    return std::nullopt;
   }
 
   // Spares every pod that need not stop. A recut needs all of a node's GPU pods gone.

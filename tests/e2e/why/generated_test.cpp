@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <iostream>
 
 #include "base/text.hpp"
@@ -38,6 +39,12 @@ class WhyOfGeneratedClusters : public Why {
     return false;
   }
 
+  // Stands in for the MIG manager. No pod here asks for a slice, so every recut is to all-disabled.
+  void advertise_whole_cards(const Scenario& scenario, const std::string& node) const {
+    const Json cards{{"nvidia.com/gpu", std::ranges::find(scenario.machines, node, &Scenario::Machine::name)->cards}};
+    cluster().patch_status(kube::node_path(node), {{"capacity", cards}, {"allocatable", cards}});
+  }
+
  private:
   bool binds_as(const std::string& name, Json& pod) const {
     pod["metadata"]["name"] = name;
@@ -68,7 +75,11 @@ TEST_F(WhyOfGeneratedClusters, EveryRefusalIsExplainedAndItsFixBinds) {
       ++tally["advice only: " + answer_["code"].get<std::string>()];
       continue;
     }
-    carry_out(static_cast<std::size_t>(seed) % answer_["fixes"].size());
+    const std::size_t fix = static_cast<std::size_t>(seed) % answer_["fixes"].size();
+    carry_out(fix);
+    for (const Json& step : steps(fix)) {
+      if (step["action"] == "recut") advertise_whole_cards(scenario, step["object"]["name"]);
+    }
     // Not every change makes the scheduler try again at once.
     remake_waiter();
     expect_bound();

@@ -118,6 +118,12 @@ TEST_F(Why, ASelectorThatMatchesNoGpuNode) {
   expect_fix_works("drop-selector");
 }
 
+TEST_F(Why, ASelectorAndAFullNodeTakeTwoSteps) {
+  expect_refusal("scheduler/node-selector", yaml::node("a") + yaml::pod("holder", {"a", gpus(4)}),
+                 {.spec = "nodeSelector: {model: h100}"});
+  expect_fix_works("drop-selector", 2);
+}
+
 TEST_F(Why, ANodeAffinity) {
   expect_refusal("scheduler/node-affinity", yaml::node("a"),
                  {.spec = "affinity: {nodeAffinity: {requiredDuringSchedulingIgnoredDuringExecution: "
