@@ -135,6 +135,13 @@ std::vector<Step> rollout_steps(const Proposal& proposal, const Advice& advice) 
       {fmt::format("Add the component workloads/{} to the kustomization of these workloads, and let your "
                    "pipeline apply it.{}",
                    proposal.id, changed.empty() ? "" : " Their new pods wait until the nodes reopen.")});
+  if (!changed.empty()) {
+    steps.push_back({fmt::format(
+        "Before you drain, check in 'gpupool usage' that no waiting pod wants nvidia.com/gpu beside its new "
+        "resource. An apply removes only what the same tool has set; where the old limit is left, give "
+        "the workload's file in workloads/{} to 'kubectl patch --patch-file'.",
+        proposal.id)});
+  }
   if (const auto by_hand = stopped_by_hand(proposal); !by_hand.empty()) {
     steps.push_back({"No patch stops these idle workloads, so stop them yourself: " + join(by_hand, ", ") + "."});
   }

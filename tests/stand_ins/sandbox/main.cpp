@@ -28,12 +28,17 @@ void add_sandbox_nodes(const ControlPlane& cluster) {
   for (const GpuNode& node : nodes) cluster.create(gpu_node(node));
 }
 
-void await_tenants(const ControlPlane& cluster) {
-  for (const char* ns : {"research", "serving"}) {
-    const ProcessResult waited =
-        cluster.kubectl({"rollout", "status", "deployments,statefulsets", "-n", ns, "--timeout=50s"});
-    if (waited.exit_code != 0) throw std::runtime_error("the tenants did not start: " + waited.err);
-  }
+// Through kubectl, so that a later `kubectl apply` can take a field away again.
+void add_tenants(const ControlPlane& cluster) {
+  const auto kubectl = [&](const std::vector<std::string>& words) {
+    const ProcessResult result = cluster.kubectl(words);
+    if (result.exit_code != 0) throw std::runtime_error("the tenants did not start: " + result.err);
+  };
+  const std::vector<std::string> namespaces{"research", "serving"};
+  for (const std::string& ns : namespaces) kubectl({"create", "namespace", ns});
+  kubectl({"apply", "-f", source_path("tests/stand_ins/sandbox/tenants.yaml")});
+  for (const std::string& ns : namespaces)
+    kubectl({"rollout", "status", "deployments,statefulsets", "-n", ns, "--timeout=50s"});
 }
 
 int run_sandbox() {
@@ -44,8 +49,7 @@ int run_sandbox() {
   install_operator(cluster);
   GpuAgents agents(cluster, Duration(150), 100);
   agents.settle();
-  cluster.apply(read_file(source_path("tests/stand_ins/sandbox/tenants.yaml")));
-  await_tenants(cluster);
+  add_tenants(cluster);
   agents.settle();
   cluster.apply(read_file(source_path("tests/stand_ins/sandbox/latecomer.yaml")));
   agents.clear_journal();
