@@ -32,7 +32,7 @@ auto ask_of(const WorkloadPlan& workload) {
 }
 
 bool asks_for_less(const WorkloadChange& change) {
-  if (change.before == nullptr || change.after == nullptr) return false;
+  if (change.before == nullptr) return false;
   const auto is_within = [&](const auto& request) {
     return request.second <= amount_of(change.before->requests, request.first);
   };
@@ -62,8 +62,11 @@ class DebtFinder {
  public:
   DebtFinder(const Baseline& base, const std::vector<WorkloadChange>& changes) : base_(base) {
     for (const Finding& finding : base.plan.findings) old_.emplace(std::pair(finding.code, finding.subject), &finding);
+    // A finding can be about several workloads, so one that shrinks is no excuse while another grows.
+    const auto grows = [](const WorkloadChange& change) { return change.after != nullptr && !asks_for_less(change); };
+    if (std::ranges::any_of(changes, grows)) return;
     for (const WorkloadChange& change : changes) {
-      if (asks_for_less(change)) shrunk_.insert(subject_of(change.after->demand));
+      if (change.after != nullptr) shrunk_.insert(subject_of(change.after->demand));
     }
   }
 

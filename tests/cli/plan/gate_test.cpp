@@ -73,6 +73,15 @@ TEST_F(Gate, EachSideIsPlannedWithItsOwnQuota) {
   EXPECT_THAT(lifted.out, HasSubstr("Resolved: quota-exceeded of ml/work"));
 }
 
+TEST_F(Gate, OneWorkloadThatShrinksDoesNotExcuseAnotherThatGrows) {
+  const std::string quota = yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {pods: 1}}");
+  const auto jobs = [](int large, int small) {
+    return yaml::job("large", large, {.limits = ""}) + yaml::job("small", small, {.limits = ""});
+  };
+  EXPECT_EQ(compare(quota + jobs(9, 1), quota + jobs(8, 1)).exit_code, 0);
+  EXPECT_EQ(compare(quota + jobs(9, 1), quota + jobs(8, 5)).exit_code, 1);
+}
+
 TEST_F(Gate, ABaseThatCannotBeReadExcusesNothingAndFailsNothing) {
   const ProcessResult mended = compare("{broken", yaml::job("work", 1));
   EXPECT_EQ(mended.exit_code, 0);
