@@ -24,6 +24,7 @@ rules:
 
   # What changes a pod on its way in, holds it back, or adds nodes for it.
   - {apiGroups: [node.k8s.io], resources: [runtimeclasses], verbs: [list]}
+  - {apiGroups: [scheduling.k8s.io], resources: [priorityclasses], verbs: [list]}
   - {apiGroups: [autoscaling], resources: [horizontalpodautoscalers], verbs: [get, list]}
   - {apiGroups: [keda.sh], resources: [scaledobjects], verbs: [get, list]}
   - {apiGroups: [karpenter.sh], resources: [nodepools, nodeoverlays], verbs: [list]}

@@ -98,6 +98,7 @@ Resources advertised_after(const Machine& machine, const Packing& packing) {
 Rehearsal::Rehearsal(const Pool& pool, const Snapshot& cluster, const MigCatalog& catalog)
     : pool_(pool), cluster_(cluster), catalog_(catalog) {
   stage_.policies = {.namespaces = cluster.policies.namespaces,
+                     .priority_classes = cluster.policies.priority_classes,
                      .volume_claims = cluster.policies.volume_claims,
                      .volumes = cluster.policies.volumes};
   stage_.listed_kinds = cluster.listed_kinds;

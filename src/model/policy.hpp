@@ -23,6 +23,10 @@ struct RuntimeClass {
   std::vector<Toleration> tolerations;
 };
 
+struct PriorityClass {
+  std::string name;
+};
+
 struct LimitRange {
   std::string ns;
   std::string name;
@@ -66,6 +70,7 @@ struct DisruptionBudget {
 struct Policies {
   std::vector<Namespace> namespaces;
   std::vector<RuntimeClass> runtime_classes;
+  std::vector<PriorityClass> priority_classes;
   std::vector<LimitRange> limit_ranges;
   std::vector<VolumeClaim> volume_claims;
   std::vector<Volume> volumes;

@@ -57,6 +57,14 @@ void apply_runtime_class(const Setting& setting, Candidate& candidate, Remarks& 
   }
 }
 
+// A class changes nothing that we count, so one that cannot be looked up is taken on trust.
+void check_priority_class(const Setting& setting, const Candidate& candidate, Remarks& remarks) {
+  const std::string& name = candidate.pod.priority_class;
+  if (name.empty() || name.starts_with("system-") || !setting.cluster.listed_kinds.contains("PriorityClass")) return;
+  if (find_named(setting.cluster.policies.priority_classes, name) == nullptr)
+    report_missing(setting, candidate, "PriorityClass", name, remarks);
+}
+
 // Why a LimitRange refuses these requests and limits, or empty.
 std::string outside_range(const Resources& requests, const Resources& limits, const Resources& min,
                           const Resources& max) {
@@ -210,6 +218,7 @@ void name_unmodelled(Candidate& candidate, Remarks& remarks) {
 void admit(const Setting& setting, Candidate& candidate, Remarks& remarks) {
   const Resources written = requests_of(candidate.pod);
   apply_runtime_class(setting, candidate, remarks);
+  check_priority_class(setting, candidate, remarks);
   apply_limit_ranges(setting, candidate, remarks);
   for (const auto& [resource, units] : requests_of(candidate.pod)) {
     if (!candidate.wants_gpu() || !is_gpu_resource(resource) || units <= amount_of(written, resource)) continue;

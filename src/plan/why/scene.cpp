@@ -226,6 +226,7 @@ std::vector<Demand> admitted(const Snapshot& cluster, const std::vector<Demand>&
                              std::vector<Finding>& objections) {
   Scene door{.cluster = bare_copy(cluster)};
   door.cluster.policies = {.runtime_classes = cluster.policies.runtime_classes,
+                           .priority_classes = cluster.policies.priority_classes,
                            .limit_ranges = cluster.policies.limit_ranges};
   door.cluster.extended_resource_toleration = cluster.extended_resource_toleration;
   if (!cluster.nodes.empty()) door.cluster.nodes = {cluster.nodes.front()};  // which tells the platform
@@ -260,6 +261,7 @@ Scene scene_for(const Stock& stock, const std::vector<Demand>& demands) {
   for (const Demand& demand : demands) {
     scene.demands.push_back(without_queue(demand));
     scene.demands.back().pod.runtime_class.clear();
+    scene.demands.back().pod.priority_class.clear();
     add_volumes(scene.cluster, cluster, demand);
     has_rules =
         has_rules || !demand.pod.affinity.empty() || !demand.pod.anti_affinity.empty() || !demand.pod.spread.empty();

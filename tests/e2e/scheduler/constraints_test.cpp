@@ -136,6 +136,31 @@ TEST_F(Constraints, GatedDraFeaturesAreRefusedWhileTheGatesAreOff) {
   }
 }
 
+TEST_F(Constraints, TheDriversMpsGateIsReadFromItsDaemonSet) {
+  cluster().apply(yaml::node("a", {.resources = "hugepages-2Mi: 0"}) + yaml::device_classes() +
+                  yaml::gpu_slice("a", 2));
+  const Scenario scenario{.jobs = {{.name = "share", .memory_gib = 30}}};
+  for (const std::string state : {"true", "false"}) {
+    cluster().apply(yaml::object("apps/v1", "DaemonSet", "name: dra-kubelet-plugin, namespace: default",
+                                 "spec: {selector: {matchLabels: {a: b}}, template: {metadata: {labels: {a: b}}, spec: "
+                                 "{containers: [{name: gpus, image: i, env: [{name: FEATURE_GATES, value: "
+                                 "'TimeSlicingSettings=true,MPSSupport=" +
+                                     state + "'}]}]}}}"));
+    const ProcessResult run =
+        cluster().gpupool({"render", "-f", "-", "--gpu-mode", "dra", "--dra-sharing", "mps"}, scenario.manifests());
+    EXPECT_EQ(run.exit_code, state == "true" ? 0 : 1) << run.err;
+  }
+}
+
+TEST_F(Constraints, APriorityClassMustExist) {
+  const yaml::PodFields urgent{.spec = "priorityClassName: urgent", .ns = "default"};
+  cluster().apply(yaml::node("a"));
+  EXPECT_EQ(RealScheduler(cluster()).plan(default_job("work", 1, urgent))["verdict"], "does-not-fit");
+  EXPECT_NE(cluster().kubectl({"create", "-f", "-"}, yaml::pod("refused", urgent)).exit_code, 0);
+  cluster().apply(yaml::object("scheduling.k8s.io/v1", "PriorityClass", "name: urgent", "value: 10"));
+  expect_room_for(cluster(), 4, urgent);
+}
+
 // A second control plane, with what is off by default turned on.
 class GatesOn : public ControlPlaneTest {
  protected:

@@ -88,6 +88,14 @@ TEST_F(Why, ARuntimeClassThatIsMissingOrAtOddsWithThePod) {
   EXPECT_TRUE(server_says("conflict"));
 }
 
+TEST_F(Why, APriorityClassThatIsMissing) {
+  cluster().apply(yaml::node("a") + yaml::job("waiter", 1, {.spec = "priorityClassName: urgent"}));
+  expect_cause("admission/missing-object", "job/waiter");
+  EXPECT_TRUE(answer_["next"].empty());
+  expect_advice_works("Create the PriorityClass",
+                      yaml::object("scheduling.k8s.io/v1", "PriorityClass", "name: urgent", "value: 10"));
+}
+
 TEST_F(Why, ASuspendedJobHasNoPod) {
   cluster().apply(yaml::node("a") + yaml::job("waiter", 1, {}, "suspend: true"));
   expect_cause("controller/suspended", "job/waiter");

@@ -119,6 +119,20 @@ TEST(Reports, ShowOneResultAndCallTheDemoSynthetic) {
   EXPECT_THAT(report::advice_csv(advice), HasSubstr(",inference,high,9,2,23360.00,$,synthetic\n"));
 }
 
+TEST(Change, APodsOwnPriorityClassAndVolumeDoNotStandInItsWay) {
+  Scenario scenario = scenario_of({.name = "a", .nodes = 2, .cards = 2}, {{.name = "w", .replicas = 4}});
+  const std::int64_t freed = advised(scenario).proposals.at(0).cards_freed();
+  Policies& policies = scenario.cluster.policies;
+  scenario.cluster.listed_kinds = {"PriorityClass", "PersistentVolumeClaim"};
+  policies.priority_classes = {{"high"}};
+  for (Pod& pod : scenario.pods()) {
+    pod.spec.priority_class = "high";
+    pod.spec.volume_claims = {pod.name};
+    policies.volume_claims.push_back({.ns = pod.ns, .name = pod.name, .access_modes = {"ReadWriteOncePod"}});
+  }
+  EXPECT_EQ(advised(scenario).proposals.at(0).cards_freed(), freed);
+}
+
 TEST(Change, NamesABudgetThatWouldHoldItsDrain) {
   Scenario scenario = scenario_of({.name = "a"}, {{.name = "w", .replicas = 3}});
   const auto names_it = testing::Contains(testing::HasSubstr("PodDisruptionBudget prod/all"));
