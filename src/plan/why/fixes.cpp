@@ -301,7 +301,11 @@ class Mender {
     if (step.idle) facts.push_back("idle " + format_age(*step.idle));
     step.text = fmt::format("{} {}/{} ({})", pod.terminating ? "wait for the terminating" : "stop", pod.ns, pod.name,
                             join(facts, ", "));
-    if (!pod.terminating) step.command = stop_command(pod, owner, controllers_);
+    // Scaling down the owner of an older revision would take the waiting pod with it.
+    const bool is_own = std::ranges::any_of(scene_.makers, [&](const ObjectRef& maker) {
+      return owners_.chain({.ns = maker.ns, .controller = maker}).back() == owner;
+    });
+    if (!pod.terminating && !is_own) step.command = stop_command(pod, owner, controllers_);
     return step;
   }
 

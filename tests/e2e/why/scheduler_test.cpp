@@ -25,12 +25,26 @@ TEST_F(Why, AFullPoolGivesUpItsSmallestHolder) {
   expect_fix_works("stop-pod");
 }
 
+std::string one_replica_on_four_gpus(const std::string& kind, const std::string& name) {
+  return yaml::object("apps/v1", kind, "namespace: ml, name: " + name,
+                      "spec: {selector: {matchLabels: {app: lab}}, template: {metadata: {labels: {app: lab}}, spec: "
+                      "{containers: [{name: c, image: i, resources: {limits: {nvidia.com/gpu: 4}}}]}}}");
+}
+
+TEST_F(Why, ARolloutIsNeverToldToScaleItselfDown) {
+  cluster().apply(yaml::node("a") + one_replica_on_four_gpus("Deployment", "waiter"));
+  expect_bound();
+  cluster().set_pod_phase("ml", pods().at(0)["metadata"]["name"], "Running");
+  run_kubectl({"rollout", "status", "-n", "ml", "deployment/waiter"});
+  run_kubectl({"set", "image", "-n", "ml", "deployment/waiter", "c=newer"});
+  await_refusal();
+  expect_cause("scheduler/insufficient-gpus", "deployment/waiter");
+  EXPECT_EQ(steps().at(0)["action"], "stop-pod");
+  EXPECT_FALSE(steps()[0].contains("command"));
+}
+
 TEST_F(Why, AControllersOnlyPodIsStoppedByScalingItDown) {
-  cluster().apply(
-      yaml::node("a") +
-      yaml::object("apps/v1", "StatefulSet", "name: lab, namespace: ml",
-                   "spec: {selector: {matchLabels: {app: lab}}, template: {metadata: {labels: {app: lab}}, "
-                   "spec: {containers: [{name: c, image: i, resources: {limits: {nvidia.com/gpu: 4}}}]}}}"));
+  cluster().apply(yaml::node("a") + one_replica_on_four_gpus("StatefulSet", "lab"));
   ASSERT_TRUE(eventually([&] { return contains(pods().dump(), "PodScheduled"); }));
   expect_refusal("scheduler/insufficient-gpus", "");
   EXPECT_EQ(steps()[0]["command"], "kubectl scale statefulset -n ml lab --replicas=0");
