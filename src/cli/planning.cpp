@@ -13,8 +13,7 @@
 namespace gpupool::cli {
 namespace {
 
-// In the order of their enums.
-std::vector<std::string> gpu_mode_names() { return {"exclusive", "mix", "shared", "dra"}; }
+// In the order of its enum.
 std::vector<std::string> dra_sharing_names() { return {"devices", "dynamic-mig", "consumable-capacity", "mps"}; }
 
 template <class Enum>
@@ -75,6 +74,8 @@ void check_nodes_exist(const Snapshot& cluster, const std::vector<std::string>& 
 }
 
 }  // namespace
+
+std::vector<std::string> gpu_mode_names() { return {"exclusive", "mix", "shared", "dra"}; }
 
 Flags planning_flags() {
   return workload_flags() + catalog_flags() +

@@ -6,6 +6,8 @@
 
 namespace gpupool::cli {
 
+// In the order of `GpuMode`.
+[[nodiscard]] std::vector<std::string> gpu_mode_names();
 // What plan, render and deploy share: -f, --mig-catalog, --gpu-mode, --pool, --flow-id and the other plan options.
 [[nodiscard]] Flags planning_flags();
 // The flow id falls back on the flow's name.

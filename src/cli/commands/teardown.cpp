@@ -6,6 +6,7 @@
 #include "cli/changing.hpp"
 #include "cli/cluster.hpp"
 #include "cli/console.hpp"
+#include "cli/planning.hpp"
 #include "protocol/preview.hpp"
 #include "rollout/sweep.hpp"
 
@@ -93,7 +94,11 @@ int run_teardown(const Arguments& arguments) {
 }  // namespace
 
 Command teardown_command() {
-  const Flags own{{.name = "flow-id", .help = "The flow to remove; every flow unless given", .value = "ID"}};
+  const Flags own{{.name = "flow-id", .help = "The flow to remove; every flow unless given", .value = "ID"},
+                  {.name = "gpu-mode",
+                   .help = "Taken as by deploy; the flow's records say what to undo",
+                   .value = "MODE",
+                   .choices = gpu_mode_names()}};
   return {.name = "teardown",
           .summary = "Remove a flow, and put its nodes back as they were",
           .description =

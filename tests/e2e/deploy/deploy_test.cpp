@@ -40,7 +40,7 @@ TEST_P(BothOperators, AFlowIsDeployedAsForeseenAndTornDownWithoutATrace) {
   ASSERT_TRUE(exited_with(gpupool(teardown_words("vision")), 0));
   expect_as_it_began();
   EXPECT_THAT(agents->journal("failed"), IsEmpty());
-  EXPECT_TRUE(exited_with(gpupool(teardown_words()), 0, "Nothing to tear down"));
+  EXPECT_TRUE(exited_with(gpupool({"teardown", "--gpu-mode", "mix", "--yes"}), 0, "Nothing to tear down"));
 }
 
 INSTANTIATE_TEST_SUITE_P(Deploy, BothOperators,
