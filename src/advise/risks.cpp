@@ -75,14 +75,13 @@ void add_surge_risk(Proposal& proposal) {
 
 // A patched workload's new pods wait for the drained nodes, so a budget that waits for those pods never lets go.
 void add_drain_risks(Proposal& proposal, const Snapshot& cluster) {
-  const auto* pods = std::get_if<std::vector<Pod>>(&cluster.pods);
-  if (pods == nullptr || cluster.policies.disruption_budgets.empty()) return;
+  if (cluster.policies.disruption_budgets.empty()) return;
   std::set<std::string_view> drained;
   for (const NodeChange& node : proposal.nodes) {
     if (node.fate != NodeChange::Fate::unchanged) drained.insert(node.name);
   }
   std::vector<Displaced> evicted;
-  for (const Pod& pod : *pods) {
+  for (const Pod& pod : known_pods(cluster)) {
     if (holds_resources(pod) && !comes_with_its_node(pod) && drained.contains(pod.spec.node_name))
       evicted.push_back({.ns = pod.ns, .pod = pod.name});
   }

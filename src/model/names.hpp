@@ -8,6 +8,7 @@ inline constexpr std::string_view nvidia_gpu = "nvidia.com/gpu";
 inline constexpr std::string_view hostname = "kubernetes.io/hostname";
 inline constexpr std::string_view instance_type = "node.kubernetes.io/instance-type";
 inline constexpr std::string_view managed_by = "app.kubernetes.io/managed-by";
+inline constexpr std::string_view cordon_taint = "node.kubernetes.io/unschedulable";
 inline constexpr std::string_view default_scheduler = "default-scheduler";
 
 // Ours.

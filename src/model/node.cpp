@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/names.hpp"
+
 namespace gpupool {
 namespace {
 
@@ -23,6 +25,11 @@ const Taint* untolerated(const std::vector<Taint>& taints, const std::vector<Tol
 
 std::string to_string(const Taint& taint) {
   return taint.key + (taint.value.empty() ? "" : "=" + taint.value) + ":" + taint.effect;
+}
+
+void uncordon(Node& node) {
+  node.cordoned = false;
+  std::erase_if(node.taints, [](const Taint& taint) { return taint.key == names::cordon_taint; });
 }
 
 }  // namespace gpupool

@@ -41,4 +41,7 @@ struct Node {
   bool operator==(const Node&) const = default;
 };
 
+// Also takes off the taint that the control plane gives a cordoned node.
+void uncordon(Node& node);
+
 }  // namespace gpupool

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "model/names.hpp"
+
 namespace gpupool {
 
 bool selects(const PodSpec& pod, const Node& node) {
@@ -26,7 +28,7 @@ std::optional<Obstacle> obstacle_on(const Node& node, const PodSpec& pod, const 
     // A preset node skips the scheduler, and the kubelet heeds only taints that evict.
     std::erase_if(taints, [](const Taint& taint) { return taint.effect != "NoExecute"; });
   } else if (node.cordoned) {
-    const std::vector<Taint> cordon{{.key = "node.kubernetes.io/unschedulable", .effect = "NoSchedule"}};
+    const std::vector<Taint> cordon{{.key = std::string(names::cordon_taint), .effect = "NoSchedule"}};
     if (untolerated(cordon, pod.tolerations) != nullptr) return Obstacle::cordon;
   }
   if (untolerated(taints, pod.tolerations) != nullptr) return Obstacle::taint;

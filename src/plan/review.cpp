@@ -112,7 +112,7 @@ void add_objections(const Plan& plan, const WorkloadPairs& pairs, Review& result
     const Finding& finding = plan.findings[i];
     if (finding.severity != Severity::error && !is_doubt(finding)) continue;
     explained = true;
-    const std::string objection = finding.code + (finding.subject.empty() ? "" : " of " + finding.subject);
+    const std::string objection = short_name(finding);
     if (result.standings[i] == Standing::introduced && std::ranges::count(result.objections, objection) == 0)
       result.objections.push_back(objection);
   }
@@ -134,6 +134,10 @@ std::vector<Finding> resolved_findings(const Plan& base, const Plan& plan) {
 
 std::string to_string(const Waiver& waiver) {
   return waiver.code + (waiver.subject.empty() ? "" : ":" + waiver.subject);
+}
+
+std::string short_name(const Finding& finding) {
+  return finding.code + (finding.subject.empty() ? "" : " of " + finding.subject);
 }
 
 std::string_view to_string(Standing standing) {

@@ -17,6 +17,9 @@ struct Waiver {
 };
 [[nodiscard]] std::string to_string(const Waiver& waiver);
 
+// "insufficient-gpus of ml/train".
+[[nodiscard]] std::string short_name(const Finding& finding);
+
 // The plan for the same cluster without the change.
 struct Baseline {
   Plan plan;

@@ -80,10 +80,7 @@ Preview preview(const Intent& intent, Observation observed) {
 Node as_plannable(const ObservedNode& claimed) {
   const Claim& claim = *claimed.claim;
   Node node = claimed.node;
-  if (claim.cordoned) {
-    node.cordoned = false;
-    std::erase_if(node.taints, [](const Taint& taint) { return taint.key == "node.kubernetes.io/unschedulable"; });
-  }
+  if (claim.cordoned) uncordon(node);
   if (!claim.touched || !standing_layout(claimed).empty()) return node;
   show_geometry(node, claim.original.geometry);
   change_label(node.labels, names::mig_config, claim.original.config);

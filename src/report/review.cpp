@@ -58,8 +58,7 @@ std::string comparison_with_base(const Plan& plan, const Review& review) {
   text += review.changes.empty() ? ". No workload's demand has changed." : ".";
   std::vector<std::string> resolved;
   resolved.reserve(review.resolved.size());
-  for (const Finding& finding : review.resolved)
-    resolved.push_back(finding.code + (finding.subject.empty() ? "" : " of " + finding.subject));
+  for (const Finding& finding : review.resolved) resolved.push_back(short_name(finding));
   return resolved.empty() ? text : fmt::format("{} Resolved: {}.", text, abridged(resolved));
 }
 

@@ -24,8 +24,7 @@ std::shared_ptr<const Node> as_the_pods_will_find(const Node& node, const PlanOp
     return {std::shared_ptr<void>(), &node};
   }
   auto lifted = std::make_shared<Node>(node);
-  lifted->cordoned = false;
-  std::erase_if(lifted->taints, [](const Taint& taint) { return taint.key == "node.kubernetes.io/unschedulable"; });
+  uncordon(*lifted);
   return lifted;
 }
 

@@ -11,6 +11,11 @@
 namespace gpupool::planning {
 namespace {
 
+bool is_for_one_pod(const Snapshot& cluster, const std::string& ns, const std::string& name) {
+  const VolumeClaim* claim = find_named(cluster.policies.volume_claims, name, ns);
+  return claim != nullptr && std::ranges::count(claim->access_modes, "ReadWriteOncePod") > 0;
+}
+
 struct ClaimUsers {
   std::vector<const Candidate*> planned;
   std::vector<std::string> running;
@@ -42,13 +47,10 @@ void judge_claim_users(const std::string& claim, const ClaimUsers& users, Remark
 
 }  // namespace
 
-std::vector<std::string> sole_use_claims(const Snapshot& cluster, const std::string& ns, const PodSpec& pod) {
-  std::set<std::string> claims;
-  for (const std::string& name : pod.volume_claims) {
-    const VolumeClaim* claim = find_named(cluster.policies.volume_claims, name, ns);
-    if (claim != nullptr && std::ranges::count(claim->access_modes, "ReadWriteOncePod") > 0) claims.insert(name);
-  }
-  return {claims.begin(), claims.end()};
+bool holds_sole_use(const Snapshot& cluster, const Pod& holder, const std::string& ns, const PodSpec& wanting) {
+  return holder.ns == ns && std::ranges::any_of(wanting.volume_claims, [&](const std::string& claim) {
+           return std::ranges::count(holder.spec.volume_claims, claim) > 0 && is_for_one_pod(cluster, ns, claim);
+         });
 }
 
 void check_sole_use(const Setting& setting, const std::vector<Candidate>& candidates, Remarks& remarks) {
@@ -56,7 +58,9 @@ void check_sole_use(const Setting& setting, const std::vector<Candidate>& candid
   for (const Candidate& candidate : candidates) {
     const Demand& demand = candidate.demand;
     if (candidate.replicas == 0) continue;
-    for (const std::string& claim : sole_use_claims(setting.cluster, demand.workload.ns, candidate.pod)) {
+    const std::vector<std::string>& mounted = candidate.pod.volume_claims;
+    for (const std::string& claim : std::set<std::string>(mounted.begin(), mounted.end())) {
+      if (!is_for_one_pod(setting.cluster, demand.workload.ns, claim)) continue;
       ClaimUsers& users = by_claim[{demand.workload.ns, claim}];
       if (candidate.origin == Candidate::Origin::rival) users.waiting.push_back(candidate.running.front()->name);
       if (candidate.origin == Candidate::Origin::input) users.planned.push_back(&candidate);

@@ -26,11 +26,9 @@ bool asks_for_other_gpus(const Candidate& candidate, const Choice& choice) {
 }
 
 bool waits_for_its_own_volume(const Snapshot& cluster, const Candidate& candidate) {
-  const auto is_held = [&](const std::string& claim) {
-    return std::ranges::any_of(candidate.running,
-                               [&](const Pod* pod) { return std::ranges::count(pod->spec.volume_claims, claim) > 0; });
-  };
-  return std::ranges::any_of(sole_use_claims(cluster, candidate.demand.workload.ns, candidate.pod), is_held);
+  return std::ranges::any_of(candidate.running, [&](const Pod* pod) {
+    return holds_sole_use(cluster, *pod, candidate.demand.workload.ns, candidate.pod);
+  });
 }
 
 bool can_grow(const Candidate& candidate) {

@@ -8,6 +8,7 @@
 
 #include "base/text.hpp"
 #include "model/names.hpp"
+#include "plan/steps/sole_use.hpp"
 #include "plan/why/edits.hpp"
 
 namespace gpupool::why {
@@ -145,7 +146,9 @@ class Mender {
     const Stock stock(scene_.cluster, catalog_, scene_.activities);
     Steps steps;
     for (const Pod& pod : observed_pods(scene_.cluster)) {
-      const auto holds = [&](const Demand& demand) { return holds_sole_use(scene_.cluster, pod, demand); };
+      const auto holds = [&](const Demand& demand) {
+        return planning::holds_sole_use(scene_.cluster, pod, demand.workload.ns, demand.pod);
+      };
       if (std::ranges::any_of(scene_.demands, holds) && !must_stay(pod)) steps.push_back(stop_step(stock, pod, {}));
     }
     return steps.empty() ? std::nullopt : confirmed(steps);

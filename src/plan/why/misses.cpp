@@ -55,7 +55,7 @@ Miss access_to(const Node& node, const Needs& needs) {
   miss.cordoned = miss.outside == Obstacle::cordon;
   miss.outside.reset();
   for (const Taint& taint : taints_of(node)) {
-    if (taint.key != cordon_taint && untolerated({taint}, needs.pod.tolerations) != nullptr)
+    if (taint.key != names::cordon_taint && untolerated({taint}, needs.pod.tolerations) != nullptr)
       miss.taints.push_back(taint);
   }
   return miss;
@@ -100,7 +100,7 @@ Needs::Needs(const Snapshot& cluster, const Demand& demand) : pod(demand.pod), o
 }
 
 bool marks_a_fault(const Taint& taint) {
-  return taint.key.starts_with("node.kubernetes.io/") && taint.key != cordon_taint;
+  return taint.key.starts_with("node.kubernetes.io/") && taint.key != names::cordon_taint;
 }
 
 bool Miss::is_down() const { return std::ranges::any_of(taints, marks_a_fault); }

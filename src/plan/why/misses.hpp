@@ -45,7 +45,6 @@ struct Needs {
   std::vector<std::pair<DeviceRequest, RequestMatcher>> devices;  // the alternatives of its claim's first request
 };
 
-inline constexpr std::string_view cordon_taint = "node.kubernetes.io/unschedulable";
 // Set by the control plane on a node that is not ready, or under pressure.
 [[nodiscard]] bool marks_a_fault(const Taint& taint);
 

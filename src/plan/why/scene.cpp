@@ -56,8 +56,9 @@ std::set<std::size_t> nearest_nodes(const Stock& stock, const std::vector<Demand
       return miss.is_open() && miss.gpus_offered >= needs.units && std::cmp_less(busy_holders(miss), holders(miss));
     };
     const auto has_its_volume = [&](const Miss& miss) {
-      return std::ranges::any_of(stock.occupancy[miss.index].pods,
-                                 [&](const Pod* pod) { return holds_sole_use(stock.cluster, *pod, demand); });
+      return std::ranges::any_of(stock.occupancy[miss.index].pods, [&](const Pod* pod) {
+        return planning::holds_sole_use(stock.cluster, *pod, demand.workload.ns, demand.pod);
+      });
     };
     const auto nearness = [&](const Miss& miss) {
       return std::tuple(miss.gpus_offered < needs.units, miss.gpus_offered == 0, miss.gpus_lacking, miss.lacking.size(),
@@ -72,8 +73,8 @@ std::set<std::size_t> nearest_nodes(const Stock& stock, const std::vector<Demand
     choose_best(
         chosen, misses, few, [&](const Miss& miss) { return miss.is_open() && miss.gpus_offered >= needs.units; },
         holders);
-    choose_best(chosen, misses, few, has_idle_holder, busy_holders);
-    choose_best(chosen, misses, few, has_its_volume, holders);
+    if (!stock.activities->empty()) choose_best(chosen, misses, few, has_idle_holder, busy_holders);
+    if (!demand.pod.volume_claims.empty()) choose_best(chosen, misses, few, has_its_volume, holders);
     choose_best(
         chosen, misses, few, [](const Miss& miss) { return !miss.outside; }, nearness);
     choose_best(
@@ -190,14 +191,6 @@ void edit_pod(Demand& demand, const Remedy& step) {
 
 }  // namespace
 
-bool holds_sole_use(const Snapshot& cluster, const Pod& pod, const Demand& demand) {
-  const auto is_mounted = [&](const std::string& claim) {
-    return std::ranges::count(pod.spec.volume_claims, claim) > 0;
-  };
-  return pod.ns == demand.workload.ns && std::ranges::any_of(demand.pod.volume_claims, is_mounted) &&
-         std::ranges::any_of(planning::sole_use_claims(cluster, pod.ns, demand.pod), is_mounted);
-}
-
 bool repel(const Pod& pod, const Demand& demand) {
   return aims_at(pod.spec.anti_affinity, demand.pod_labels) || aims_at(demand.pod.anti_affinity, pod.labels);
 }
@@ -212,13 +205,10 @@ void Scene::apply(const Remedy& step, const MigCatalog& catalog) {
     stop_pod(cluster, step.object);
   const auto node = std::ranges::find(cluster.nodes, step.object.name, &Node::name);
   if (step.action == Remedy::Action::recut) recut(*node, step.value, catalog);
-  if (step.action == Remedy::Action::uncordon) {
-    node->cordoned = false;
-    std::erase_if(node->taints, [](const Taint& taint) { return taint.key == cordon_taint; });
-  }
+  if (step.action == Remedy::Action::uncordon) uncordon(*node);
   if (step.action == Remedy::Action::repair_node) {
     node->ready = true;
-    std::erase_if(node->taints, [](const Taint& taint) { return marks_a_fault(taint); });
+    std::erase_if(node->taints, marks_a_fault);
   }
 }
 

@@ -31,8 +31,6 @@ struct Scene {
 // The first workload with a pod left over, or else the first.
 [[nodiscard]] const WorkloadPlan& left_over(const Plan& plan);
 
-// Whether the pod has a ReadWriteOncePod claim of the demand's.
-[[nodiscard]] bool holds_sole_use(const Snapshot& cluster, const Pod& pod, const Demand& demand);
 // Whether a required anti-affinity term of either pod is aimed at the other, going by labels alone.
 [[nodiscard]] bool repel(const Pod& pod, const Demand& demand);
 
