@@ -2,15 +2,14 @@
 
 #include <fmt/core.h>
 
-#include <cstdlib>
 #include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "bench/support/measure.hpp"
+#include "bench/support/server_time.hpp"
 #include "cli/console.hpp"
-#include "http/client.hpp"
 #include "support/prometheus.hpp"
 
 namespace gpupool::bench {
@@ -94,23 +93,6 @@ std::string fleet_snapshot(int cards) {
                      {"status", {{"phase", "Running"}}}});
   }
   return nlohmann::json{{"apiVersion", "v1"}, {"kind", "List"}, {"items", items}}.dump();
-}
-
-// By the server's own account: in its query engine, and from request to last byte.
-struct ServerTime {
-  double engine = 0;
-  double requests = 0;
-};
-
-ServerTime server_time(const test::PrometheusServer& server) {
-  ServerTime time;
-  for (const std::string& line : split(http::Client().send({.url = server.url() + "/metrics"}).body, '\n')) {
-    const double value = std::strtod(line.c_str() + line.rfind(' ') + 1, nullptr);
-    if (line.starts_with("prometheus_engine_query_duration_seconds_sum")) time.engine += value;
-    if (line.starts_with("prometheus_http_request_duration_seconds_sum{handler=\"/api/v1/query"))
-      time.requests += value;
-  }
-  return time;
 }
 
 int run_recommend_benchmark(const cli::Arguments& arguments) {

@@ -9,6 +9,7 @@
 #include "base/text.hpp"
 #include "cluster/closure.hpp"
 #include "cluster/inventory.hpp"
+#include "cluster/layers/layer.hpp"
 #include "model/names.hpp"
 
 namespace gpupool::advise {
@@ -97,6 +98,13 @@ void read_units(FleetNode& node, const MigCatalog& catalog) {
                          unit.kind == UnitKind::shared;
   }
   const std::int64_t units = amount_of(node.object.allocatable, names::nvidia_gpu);
+  std::vector<const Pod*> holders = node.pods;
+  std::erase_if(holders, [](const Pod* pod) { return !asks_for_gpu(*pod); });
+  node.shares_cards |= std::ranges::any_of(holders, [](const Pod* pod) { return is_a_layers_own(*pod); });
+  if (const auto account = account_of({node.object, cards_of(node.object, catalog)}, holders)) {
+    node.shares_cards |= account->model == nullptr;
+    node.has_slices |= account->model != nullptr;
+  }
   node.shares_cards |= !node.has_slices && node.cards > 0 && units > node.cards;
 }
 

@@ -59,6 +59,10 @@ struct Workload {
 [[nodiscard]] std::vector<Workload> workloads_of(const History& history, const Timeline& timeline,
                                                  const Snapshot& cluster, const Fleet& fleet);
 
+// The topmost owner of each pod, or the pod itself. A name decides only where it leaves little doubt.
+[[nodiscard]] std::map<ObjectRef, ObjectRef> owners_of(const std::set<ObjectRef>& pods, const ClusterRecords& records,
+                                                       const Snapshot& cluster);
+
 // Leaves alone the nodes where a card is in use by someone whom we cannot name.
 void mark_unexplained_use(Fleet& fleet, const std::vector<Workload>& workloads);
 

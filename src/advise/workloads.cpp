@@ -9,6 +9,7 @@
 #include "advise/fleet.hpp"
 #include "base/text.hpp"
 #include "cluster/inventory.hpp"
+#include "cluster/layers/layer.hpp"
 #include "model/names.hpp"
 
 namespace gpupool::advise {
@@ -145,6 +146,11 @@ std::map<ObjectRef, PodRecord> pod_records(const History& history, const Timelin
     const ObjectRef ref{"Pod", pod.ns, pod.name};
     if (pods.contains(ref) || (holds_resources(pod) && asks_for_gpu(pod))) pods[ref].live = &pod;
   }
+  // The exporter gives a shared card's figures to its reservation pod, which is no workload to resize or reclaim.
+  std::erase_if(pods, [](const auto& entry) {
+    return is_a_layers_own(entry.second.live != nullptr ? *entry.second.live
+                                                        : Pod{.ns = entry.first.ns, .name = entry.first.name});
+  });
   return pods;
 }
 
@@ -197,6 +203,25 @@ void drop_replaced_holders(Workload& workload) {
 }
 
 }  // namespace
+
+std::map<ObjectRef, ObjectRef> owners_of(const std::set<ObjectRef>& pods, const ClusterRecords& records,
+                                         const Snapshot& cluster) {
+  std::map<ObjectRef, const Pod*> live;
+  for (const Pod& pod : known_pods(cluster)) {
+    if (ObjectRef ref{"Pod", pod.ns, pod.name}; pods.contains(ref)) live[std::move(ref)] = &pod;
+  }
+  Lineage lineage(cluster, records);
+  std::map<ObjectRef, ObjectRef> owners;
+  for (const ObjectRef& pod : pods) {
+    if (const auto owner = lineage.recorded_owner(pod, live[pod])) owners[pod] = *owner;
+  }
+  for (const ObjectRef& pod : pods) {
+    if (owners.contains(pod)) continue;
+    const auto known = lineage.owner_by_name(pod, true);
+    owners[pod] = known ? *known : owner_by_pattern(pod).value_or(pod);
+  }
+  return owners;
+}
 
 std::vector<Workload> workloads_of(const History& history, const Timeline& timeline, const Snapshot& cluster,
                                    const Fleet& fleet) {

@@ -187,7 +187,8 @@ std::optional<NodeInUse> use_of(const Context& context, std::size_t index) {
   const auto plain = [](const auto& entry) {
     return entry.second.kind == (mig_profile_of(entry.first) ? UnitKind::mig : UnitKind::whole);
   };
-  if (state.units.empty() || !state.cards.count || !std::ranges::all_of(state.units, plain)) return std::nullopt;
+  if (state.units.empty() || state.account || !state.cards.count || !std::ranges::all_of(state.units, plain))
+    return std::nullopt;
   // A proposal is for the whole pool, whoever owns its nodes, and is carried out later.
   using enum cause::NotRecut::Reason;
   NodeInUse node{

@@ -5,6 +5,8 @@
 #include <tuple>
 
 #include "base/text.hpp"
+#include "cluster/layers/layer.hpp"
+#include "cluster/vendors/vendors.hpp"
 #include "model/names.hpp"
 
 namespace gpupool {
@@ -32,8 +34,7 @@ ClassOf class_of(const std::string& name, const DeviceObjects& devices) {
   const std::string text = own != nullptr ? join(own->selectors, " ") : name;
   if (own != nullptr && contains(text, "gpu."))
     return contains(text, "'mig'") || contains(text, "\"mig\"") ? ClassOf::slices : ClassOf::cards;
-  constexpr std::string_view others[] = {"compute-domain", "imex", "net", "rdma", "sriov", "efa", "cpu", "tpu",
-                                         "neuron",         "gaudi"};
+  constexpr std::string_view others[] = {"compute-domain", "imex", "net", "rdma", "sriov", "efa", "cpu"};
   const bool is_other = (own != nullptr && contains(text, "device.driver")) ||
                         (!contains(text, "gpu") &&
                          std::ranges::any_of(others, [&](std::string_view word) { return contains(text, word); }));
@@ -78,11 +79,25 @@ std::string add_claims(GpuAsk& ask, const DeviceObjects& devices) {
   return cause;
 }
 
+// A layer's units need not be cards: Koordinator's are hundredths.
+GpuAsk layer_ask_of(const Demand& demand, const WholeDevices& limit, const CardAsk& asked) {
+  GpuAsk ask{.demand = &demand, .form = GpuAsk::Form::devices, .is_whole = true};
+  for (const CardShare& share : asked.shares) {
+    ask.units_per_pod += std::min<std::int64_t>(share.cards, 1'000'000);
+    ask.is_whole = ask.is_whole && share.millionths == all_millionths;
+  }
+  if (ask.units_per_pod == limit.count) ask.resource = limit.resource;
+  return ask;
+}
+
 // Through limits and annotations.
 GpuAsk stated_ask_of(const Demand& demand) {
   const auto* whole = std::get_if<WholeDevices>(&demand.gpu);
   if (whole != nullptr) {
-    const bool is_part = mig_profile_of(whole->resource) || whole->resource.ends_with(".shared");
+    if (const CardLayer* layer = layer_needed_by(demand.pod.containers, {}))
+      return layer_ask_of(demand, *whole, layer->ask(demand.pod.containers, {}));
+    const bool is_part = mig_profile_of(whole->resource) || whole->resource.ends_with(".shared") ||
+                         vendors::names_a_part(whole->resource);
     return {&demand, GpuAsk::Form::devices, whole->count, whole->resource, {}, !is_part};
   }
   if (const auto* part = std::get_if<GpuMemory>(&demand.gpu)) {
@@ -114,6 +129,16 @@ GpuAsk ask_of(const Demand& demand, const DeviceObjects& devices, std::vector<Fi
     findings.push_back(
         demand_finding({demand.workload, demand.where, what, affects, std::move(remedy), "missing-reference"}));
   };
+  for (const auto& [resource, units] : requests_of(demand.pod)) {
+    if (units <= 0 || !is_unknown_device(resource) || resource == stated.resource) continue;
+    findings.push_back(demand_finding(
+        {demand.workload,
+         demand.where,
+         "it asks for " + resource + ", which is no accelerator that gpupool knows and is not in the totals",
+         Unmodelled::Affects::nothing,
+         {},
+         "unknown-device"}));
+  }
   if (stated.form != GpuAsk::Form::none) {
     if (claimed.units_per_pod > 0)
       report("it asks for GPUs through a claim as well, which is not counted", Unmodelled::Affects::count, {});

@@ -6,10 +6,13 @@
 #include <set>
 #include <tuple>
 
+#include "ask/unknown_devices.hpp"
+#include "ask/usage_layers.hpp"
 #include "ask/usage_rows.hpp"
 #include "base/text.hpp"
 #include "causes/findings.hpp"
 #include "cluster/closure.hpp"
+#include "cluster/node_finder.hpp"
 #include "cluster/node_health.hpp"
 #include "rules/rule.hpp"
 
@@ -47,13 +50,56 @@ void describe_openness(NodeUsage& usage, const ClusterState& cluster, std::size_
   }
 }
 
-void add_uncounted_holders(NodeUsage& usage, const Occupancy& occupancy, const Owners& owners) {
-  std::set<std::pair<std::string_view, std::string_view>> listed;
-  for (const UsageRow& row : usage.rows) {
-    for (const Holder& holder : row.holders) listed.emplace(holder.ns, holder.pod);
+// Those that some selected node reaches.
+std::vector<NodeUsage> shared_pools_of(const ClusterState& cluster, const Selector& selector) {
+  if (cluster.shared_devices().empty()) return {};
+  std::vector<const Node*> nodes;
+  nodes.reserve(cluster.nodes().size());
+  for (const NodeState& node : cluster.nodes()) nodes.push_back(node.node.get());
+  NodeFinder finder(nodes);
+  std::vector<std::pair<NodeUsage, NodeDevices>> pools;
+  for (const SharedDevices& shared : cluster.shared_devices()) {
+    NodeDevices gpus = shared.devices;
+    std::erase_if(gpus.devices, [](const GpuDevice& device) { return !is_gpu_driver(device.driver); });
+    if (gpus.devices.empty()) continue;
+    NodeUsage entry{.takes_pods = false};
+    std::vector<std::string> names;
+    for (const std::size_t index : finder.matching(shared.nodes)) {
+      if (!matches(selector, nodes[index]->labels)) continue;
+      names.push_back(nodes[index]->name);
+      if (entry.takes_pods) continue;
+      describe_openness(entry = {}, cluster, index);
+      std::swap(names.front(), names.back());
+    }
+    if (names.empty()) continue;
+    std::set<std::string> own;
+    for (const GpuDevice& gpu : gpus.devices) own.emplace(gpu.pool);
+    entry.name = "pool/" + abridged({own.begin(), own.end()}, 2);
+    entry.status.push_back("reached from " + counted(std::ssize(names), "node"));
+    entry.reached_from = std::move(names);
+    pools.emplace_back(std::move(entry), std::move(gpus));
   }
+  add_shared_device_rows(pools, cluster);
+  std::vector<NodeUsage> entries;
+  entries.reserve(pools.size());
+  for (auto& pool : pools) entries.push_back(std::move(pool.first));
+  return entries;
+}
+
+using HolderNames = std::set<std::pair<std::string_view, std::string_view>>;
+
+void add_holder_names(HolderNames& names, const NodeUsage& usage) {
+  for (const UsageRow& row : usage.rows) {
+    for (const Holder& holder : row.holders) names.emplace(holder.ns, holder.pod);
+  }
+}
+
+void add_uncounted_holders(NodeUsage& usage, const Occupancy& occupancy, const Owners& owners,
+                           const HolderNames& in_pools) {
+  HolderNames listed;
+  add_holder_names(listed, usage);
   for (const Pod* pod : occupancy.gpu_holders) {
-    if (listed.contains({pod->ns, pod->name})) continue;
+    if (listed.contains({pod->ns, pod->name}) || in_pools.contains({pod->ns, pod->name})) continue;
     Holder& holder = usage.uncounted.emplace_back(holder_of(*pod, owners));
     if (!pod->spec.device_claims.empty()) holder.claim = pod->spec.device_claims.front().name;
   }
@@ -67,11 +113,12 @@ void add_usage_notes(std::vector<Finding>& findings, const NodeUsage& node) {
                                                node.name, row.unit.doubt),
                         .subject = node.name});
   }
-  if (node.uncounted.empty()) return;
+  const auto adrift = std::ranges::count_if(node.uncounted, [](const Holder& holder) { return !holder.cards; });
+  if (adrift == 0) return;
   findings.push_back({.code = "uncounted-holders",
                       .message = fmt::format("{} has {} that may be on a GPU without holding a unit, through a sharing "
                                              "layer or a claim that could not be followed",
-                                             node.name, counted(std::ssize(node.uncounted), "pod")),
+                                             node.name, counted(adrift, "pod")),
                       .subject = node.name});
 }
 
@@ -88,7 +135,7 @@ std::vector<ModelUsage> usage_by_model(const std::vector<NodeUsage>& nodes) {
   for (const NodeUsage& node : nodes) {
     ModelUsage& model = by_product[node.product];
     model.product = node.product;
-    ++model.nodes;
+    model.nodes += node.reached_from.empty() ? 1 : 0;
     model.cards += node.cards;
     model.most_together = std::max(model.most_together, node.cards.free);
   }
@@ -106,7 +153,8 @@ std::vector<LargestPod> largest_pods(const std::vector<NodeUsage>& nodes) {
   for (const NodeUsage& node : nodes) {
     for (const UsageRow& row : node.rows) {
       if (!node.takes_pods || row.most_for_one_pod == 0) continue;
-      const LargestPod pod{row.resource, row.unit.kind, row.most_for_one_pod, node.name, node.left, node.taints};
+      const std::string& name = node.reached_from.empty() ? node.name : node.reached_from.front();
+      const LargestPod pod{row.resource, row.unit.kind, row.most_for_one_pod, name, node.left, node.taints};
       LargestPod& so_far = best[{row.unit.kind, row.resource}];
       if (rank(pod) > rank(so_far)) so_far = pod;
     }
@@ -132,10 +180,10 @@ void add_pods_without_a_place(Usage& usage, const ClusterState& cluster, const U
     if (is_waiting(pod))
       usage.waiting.push_back({pod.ns, pod.name, cluster.owners().chain(pod).back(), pod.created, std::move(wants)});
     if (!holds_resources(pod) || !filter.nodes.empty()) continue;
-    usage.findings.push_back({.code = "node-missing",
-                              .message = fmt::format("{}/{} holds GPUs on {}, which is not among the nodes", pod.ns,
-                                                     pod.name, pod.spec.node_name),
-                              .subject = pod.ns + "/" + pod.name});
+    usage.gaps.push_back({.code = "node-missing",
+                          .message = fmt::format("{}/{} holds GPUs on {}, which is not among the nodes", pod.ns,
+                                                 pod.name, pod.spec.node_name),
+                          .subject = pod.ns + "/" + pod.name});
   }
 }
 
@@ -145,9 +193,10 @@ std::optional<Duration> idle_together(std::optional<Duration> one, std::optional
 }
 
 void keep_namespace(NodeUsage& node, const std::string& ns) {
-  const auto elsewhere = [&](const Holder& holder) { return holder.ns != ns; };
+  const auto elsewhere = [&](const auto& holder) { return holder.ns != ns; };
   for (UsageRow& row : node.rows) std::erase_if(row.holders, elsewhere);
   std::erase_if(node.uncounted, elsewhere);
+  for (CardUsage& card : node.shared_cards) std::erase_if(card.holders, elsewhere);
 }
 
 }  // namespace
@@ -166,7 +215,9 @@ CardTally& CardTally::operator+=(const CardTally& more) {
 Resources gpu_wants(const ClusterState& cluster, const std::string& ns, const PodSpec& pod) {
   const DeviceObjects& devices = cluster.snapshot().devices;
   Resources wants = requests_of(pod);
-  std::erase_if(wants, [](const auto& entry) { return entry.second <= 0 || !is_gpu_resource(entry.first); });
+  std::erase_if(wants, [](const auto& entry) {
+    return entry.second <= 0 || !(is_gpu_resource(entry.first) || is_unknown_device(entry.first));
+  });
   for (const PodClaim& entry : pod.device_claims) {
     const ClaimTemplate* source = cluster.find(devices.templates, entry.claim_template, ns);
     const ResourceClaim* claim = source != nullptr ? nullptr : cluster.find(devices.claims, entry.claim, ns);
@@ -177,7 +228,8 @@ Resources gpu_wants(const ClusterState& cluster, const std::string& ns, const Po
     for (const auto& alternatives : (claim != nullptr ? claim->spec : source->spec).requests) {
       const DeviceRequest& request = alternatives.front();
       const DeviceClass* device_class = cluster.find(devices.classes, request.device_class);
-      const bool for_gpus = contains(request.device_class, "gpu") || contains(request.device_class, "mig") ||
+      const bool for_gpus = is_gpu_driver(request.device_class) || contains(request.device_class, "gpu") ||
+                            contains(request.device_class, "mig") ||
                             (device_class != nullptr && contains(join(device_class->selectors, " "), "gpu."));
       if (for_gpus) wants[request.device_class] += request.count;
     }
@@ -189,30 +241,46 @@ Usage usage_of(const Snapshot& snapshot, const MigCatalog& catalog, const UsageF
   const ClusterState cluster(snapshot, catalog);
   require_observable_claims(snapshot);
   Usage usage;
+  std::vector<NodeUsage> pools = shared_pools_of(cluster, filter.nodes);
+  HolderNames in_pools;
+  for (const NodeUsage& pool : pools) add_holder_names(in_pools, pool);
+  const auto is_in_a_pool = [&](const Pod* pod) { return in_pools.contains({pod->ns, pod->name}); };
   for (const std::size_t index : cluster.present_nodes()) {
     const NodeState& node = cluster.node(index);
-    if (!matches(filter.nodes, node.node->labels) || (!node.has_gpus() && node.held.gpu_holders.empty())) continue;
-    NodeUsage entry{.name = node.name()};
+    if (!matches(filter.nodes, node.node->labels) ||
+        (!should_offer_gpus(node) && std::ranges::all_of(node.held.gpu_holders, is_in_a_pool)))
+      continue;
+    NodeUsage entry{.name = node.name(), .driver_version = driver_version_of(node)};
     describe_openness(entry, cluster, index);
     const CardTally published = add_device_rows(entry, cluster, node);
     const CardTally advertised = add_plugin_rows(entry, cluster, node);
     entry.cards = published.total() > 0 && advertised.held <= published.held ? published : advertised;
-    add_uncounted_holders(entry, node.held, cluster.owners());
+    recount_cards(entry, node);
+    add_uncounted_holders(entry, node.held, cluster.owners(), in_pools);
+    add_shared_cards(entry, node, usage.findings);
     add_faults(entry, node, usage.findings);
     add_usage_notes(usage.findings, entry);
     if (!filter.ns.empty()) keep_namespace(entry, filter.ns);
     usage.cards += entry.cards;
     usage.nodes.push_back(std::move(entry));
   }
+  for (NodeUsage& pool : pools) {
+    if (!filter.ns.empty()) keep_namespace(pool, filter.ns);
+    usage.cards += pool.cards;
+    usage.nodes.push_back(std::move(pool));
+  }
   usage.models = usage_by_model(usage.nodes);
   usage.largest = largest_pods(usage.nodes);
   add_pods_without_a_place(usage, cluster, filter);
   if (const auto refused = snapshot.refused_kinds.find("ResourceSlice"); refused != snapshot.refused_kinds.end()) {
-    usage.findings.push_back(
+    usage.gaps.push_back(
         {.code = "devices-unknown",
          .message = "GPUs that a DRA driver publishes, if there are any, are missing here: " + refused->second,
          .remedy = "Allow this account to list resourceslices and resourceclaims."});
   }
+  std::ranges::copy(usage.gaps, std::back_inserter(usage.findings));
+  std::ranges::move(unknown_devices_held(cluster, filter.nodes), std::back_inserter(usage.findings));
+  usage.gaps.insert(usage.gaps.begin(), snapshot.findings.begin(), snapshot.findings.end());
   usage.findings.insert(usage.findings.begin(), snapshot.findings.begin(), snapshot.findings.end());
   std::ranges::stable_sort(usage.findings, std::greater<>(), &Finding::severity);
   return usage;

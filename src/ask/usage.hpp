@@ -24,6 +24,7 @@ struct Holder {
   std::vector<std::string> devices;  // only a claim or the metrics say which
   std::optional<Mebibytes> memory;   // what a claim takes of a shareable device
   std::optional<Duration> idle;      // as in `Activity`
+  std::string team;                  // empty until `add_teams`
 };
 
 // One GPU resource of one node, or one kind of its DRA devices.
@@ -53,6 +54,31 @@ struct CardTally {
   CardTally& operator+=(const CardTally& more);
 };
 
+// What one pod has of one card.
+struct CardHolder {
+  std::string ns;
+  std::string pod;
+  std::optional<Mebibytes> memory;
+  double part = 0;  // of the card's memory
+  std::int64_t cores = 0;
+  bool is_reservation = false;  // the layer's own pod, which holds the card for the others
+};
+
+// One card that a sharing layer hands out in parts.
+struct CardUsage {
+  enum class State { free, shared, full, unusable, unknown };
+  std::string id;  // the layer's name for it; empty where it has none
+  State state = State::unknown;
+  std::optional<Mebibytes> memory;
+  std::optional<Mebibytes> memory_given;
+  double part_given = 0;   // of its memory
+  std::int64_t cores = 0;  // in percent; zero where the layer does not divide them
+  std::int64_t cores_given = 0;
+  std::vector<CardHolder> holders;
+};
+[[nodiscard]] std::string_view to_string(CardUsage::State state);
+
+// A node, or a pool of DRA devices that several nodes reach.
 struct NodeUsage {
   std::string name;
   std::string product;
@@ -63,6 +89,10 @@ struct NodeUsage {
   std::vector<UsageRow> rows;
   CardTally cards;
   std::vector<Holder> uncounted;  // on a GPU through a sharing layer, or a claim that we cannot follow
+  std::string driver_version;
+  std::vector<std::string> reached_from;  // only of a pool. The first is the node that the rest describes.
+  std::string_view layer;                 // the id of the one that shares its cards
+  std::vector<CardUsage> shared_cards;
 };
 
 // The most of a resource that one pod could still get.
@@ -88,6 +118,7 @@ struct WaitingPod {
   ObjectRef owner;
   std::optional<Time> created;
   Resources wants;  // GPU resources, or for a claim its device classes
+  std::string team;
 };
 
 struct Usage {
@@ -97,7 +128,9 @@ struct Usage {
   std::vector<LargestPod> largest;
   std::vector<WaitingPod> waiting;
   std::vector<Finding> findings;
-  bool measured = false;  // metrics were read, so a holder without an idle time is one that they say nothing of
+  std::vector<Finding> gaps;  // those of them which say that GPUs or holders may be missing here
+  bool measured = false;      // metrics were read, so a holder without an idle time is one that they say nothing of
+  std::string team_label;
 };
 
 struct UsageFilter {
@@ -125,7 +158,8 @@ enum class GroupBy { namespaces, workloads };
 // The largest holders first.
 [[nodiscard]] std::vector<HolderGroup> group_holders(const Usage& usage, GroupBy by);
 
-// The GPU resources that a pod asks for, and the device classes of its GPU claims. Empty for a pod that wants no GPU.
+// The GPU resources and unknown devices that a pod asks for, and the device classes of its GPU claims. Empty for a pod
+// that wants no GPU.
 [[nodiscard]] Resources gpu_wants(const ClusterState& cluster, const std::string& ns, const PodSpec& pod);
 
 }  // namespace gpupool

@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ask/why/gang_holds.hpp"
 #include "ask/why/holds.hpp"
 #include "ask/why/placement.hpp"
 #include "ask/why/stuck.hpp"
@@ -196,9 +197,18 @@ void add_placing(Diagnosis& diagnosis, const Snapshot& cluster, const Waiter& wa
                         (placing.node_with_room.empty() ? "a node" : placing.node_with_room) + " has room, and ");
 }
 
+// Kueue reserves quota for pods with a topology only once a domain has room for them.
+void put_domain_before_quota(Diagnosis& diagnosis, const Block& next) {
+  if (!std::holds_alternative<cause::NoDomain>(next.cause->value)) return;
+  std::erase_if(diagnosis.blocks, [](const Block& block) {
+    const auto* hold = std::get_if<cause::KueueHold>(&block.cause->value);
+    return hold != nullptr && hold->kind == cause::KueueHold::Kind::not_admitted_yet;
+  });
+}
+
 // Nothing for pods that are merely missing, unless they were asked about: the controller may want none.
-std::optional<Diagnosis> about_waiting(const ClusterState& cluster, Holds& holds, Placer& placer, const Waiter& waiter,
-                                       bool asked) {
+std::optional<Diagnosis> about_waiting(const ClusterState& cluster, Holds& holds, GangHolds& gangs, Placer& placer,
+                                       const Waiter& waiter, bool asked) {
   Diagnosis diagnosis{.workload = waiter.workload};
   for (const Pod* pod : waiter.pods) diagnosis.pods.push_back(pod->name);
   if (!waiter.pods.empty() && !waiter.pods.front()->unscheduled_message.empty())
@@ -227,12 +237,30 @@ std::optional<Diagnosis> about_waiting(const ClusterState& cluster, Holds& holds
     if (is_doubt(entry.traits.effect)) standing.add(entry.cause->value, entry.subject, entry.where);
   }
   if (waiter.maker != nullptr) holds.add_quota_blocks(diagnosis, sets);
+  const GangHolds::Standing gang = gangs.add_holds(diagnosis, waiter, sets, standing);
   if (waiter.maker != nullptr) add_creation_fault(diagnosis, cluster, waiter);
   const Snapshot& snapshot = cluster.snapshot();
   const bool could_hide_a_refusal = refusal_in(snapshot, "Event", waiter.workload.ns) != nullptr;
-  if (waiter.maker != nullptr && diagnosis.blocks.empty() && !asked && !could_hide_a_refusal) return std::nullopt;
-  if (snapshot.only_namespace.empty()) {
-    add_placing(diagnosis, snapshot, waiter, placer.place(waiter, std::move(sets), std::move(standing)));
+  if (waiter.maker != nullptr && diagnosis.blocks.empty() && !asked && !could_hide_a_refusal && !gang.awaits_its_group)
+    return std::nullopt;
+  if (const auto elsewhere = holds.sent_elsewhere(waiter, sets)) {
+    diagnosis.notes.push_back(finding_of(*elsewhere));
+    if (diagnosis.blocks.empty()) diagnosis.state = "is not blocked here: Kueue has sent it on";
+  } else if (snapshot.only_namespace.empty()) {
+    const std::string scheduler = sets.empty() ? "" : sets.front().spec.scheduler;
+    Placing placing = placer.place(waiter, std::move(sets), std::move(standing));
+    judge_whole(placing, gang);
+    if (placing.block) {
+      for (Fix& fix : placing.block->fixes) {
+        fix.certain = fix.certain && scheduler_named(scheduler) == Scheduler::kubernetes;
+        gangs.name_broken_gangs(fix);
+      }
+      put_domain_before_quota(diagnosis, *placing.block);
+    }
+    if (gang.awaits_its_group && !placing.block && diagnosis.blocks.empty())
+      diagnosis.blocks.push_back(
+          block_of(cause::WaitsDespiteRoom{cause::WaitsDespiteRoom::For::other_scheduler, scheduler}));
+    add_placing(diagnosis, snapshot, waiter, std::move(placing));
   } else {
     add_reports_alone(diagnosis, snapshot, waiter);
   }
@@ -257,6 +285,7 @@ std::vector<Diagnosis> diagnose(const Snapshot& snapshot, const MigCatalog& cata
   });
   if (by_claims && snapshot.only_namespace.empty()) require_observable_claims(snapshot);
   why::Holds holds(cluster);
+  why::GangHolds gangs(cluster);
   why::Placer placer(cluster, activities);
   std::vector<Diagnosis> diagnoses;
   for (const why::Waiter& waiter : waiters) {
@@ -264,7 +293,7 @@ std::vector<Diagnosis> diagnose(const Snapshot& snapshot, const MigCatalog& cata
       diagnoses.push_back(why::about_stuck(cluster, waiter));
     } else if (waiter.demands.empty()) {
       diagnoses.push_back(why::about_settled(cluster, waiter));
-    } else if (auto diagnosis = why::about_waiting(cluster, holds, placer, waiter, !query.name.empty())) {
+    } else if (auto diagnosis = why::about_waiting(cluster, holds, gangs, placer, waiter, !query.name.empty())) {
       diagnoses.push_back(std::move(*diagnosis));
     }
   }

@@ -36,6 +36,7 @@ struct Diagnosis {
   std::string state;              // where nothing blocks: "runs on a100-1"
   std::string reported;           // by the scheduler or Kueue, in their own words
   std::vector<Finding> notes;
+  bool has_own_scheduler = false;  // or a PodGroup: then `reported` may know what we cannot
 };
 
 struct WhyQuery {

@@ -6,8 +6,7 @@
 
 namespace gpupool {
 
-void run_side_by_side(const std::vector<std::function<void()>>& tasks) {
-  constexpr std::size_t most_threads = 6;
+void run_side_by_side(const std::vector<std::function<void()>>& tasks, std::size_t most_threads) {
   std::atomic<std::size_t> next = 0;
   std::vector<std::future<void>> workers(std::min(most_threads, tasks.size()));
   for (std::future<void>& worker : workers) {

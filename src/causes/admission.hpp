@@ -97,9 +97,14 @@ struct DraUnsupported {
 struct NotModelled {
   enum class What {
     scheduler,
+    scheduler_evicts,
+    gang_field,
+    too_many_groups,
     scheduling_gate,
     card_part,
     share_size,
+    card_rule,
+    unknown_cards,
     extra_gpus,
     claim_shared_by_replicas,
     claim_shared_by_workloads,

@@ -7,6 +7,7 @@
 #include "causes/admission.hpp"
 #include "causes/cautions.hpp"
 #include "causes/entry.hpp"
+#include "causes/gangs.hpp"
 #include "causes/growth.hpp"
 #include "causes/layer.hpp"
 #include "causes/nodes.hpp"
@@ -36,6 +37,9 @@ using AnyCause = std::variant<
     // queues.hpp
     cause::Suspended, cause::SchedulingGate, cause::QuotaExceeded, cause::QuotaNeedsRequest, cause::KueueHold,
     cause::KueueQuotaExceeded, cause::KueueFlavorFull, cause::ScaleUp,
+    // gangs.hpp
+    cause::GangSize, cause::QueueClosed, cause::QueueLimit, cause::QueueEvicts, cause::NoDomain, cause::OtherScheduler,
+    cause::ModelMaySplit,
     // growth.hpp
     cause::ScaleUpUnknown, cause::AutoscalerSaid,
     // stuck.hpp
@@ -44,7 +48,7 @@ using AnyCause = std::variant<
     cause::NodeFault, cause::RefusedByKubelet, cause::NotRecut,
     // room.hpp
     cause::NoRoom, cause::SearchCutShort, cause::NotOffered, cause::NearestMiss, cause::GpusTaken, cause::FaultInTheWay,
-    cause::CutAnotherWay, cause::OtherMigStrategy, cause::WaitsDespiteRoom,
+    cause::CutAnotherWay, cause::OtherMigStrategy, cause::WaitsDespiteRoom, cause::LayerRefuses,
     // cautions.hpp
     cause::UnitSize, cause::NotAWholeCard, cause::UnknownUnits, cause::SharedMode, cause::ServerChecked,
     cause::KeptToCard, cause::KeptOffNodes, cause::NotPinned, cause::NoController, cause::NotPlacedAgain,
@@ -61,7 +65,7 @@ enum class Effect {
   none,
   no_room,          // says why a packing failed
   undecided,        // the search ended without an answer
-  held,             // Kueue keeps the pods waiting
+  held,             // a queue keeps the pods waiting
   refused,          // some pod would never be made or never bind, whatever the packing
   impossible,       // the same, in any state of the cluster
   doubt,            // something that we do not model, or could not read, may change the answer

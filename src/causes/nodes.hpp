@@ -25,14 +25,17 @@ struct NodeFault {
     overcommitted,
     device_pool_incomplete,
     claimed_device_gone,
+    driver_upgrade_failed,
+    driver_upgrading,
     two_allocators,
   };
   Kind kind = Kind::not_ready;
-  std::string name;   // of the config, the label, the pod, the resource or the claim
-  std::string value;  // the config's state, or the label's value
+  std::string name;   // of the config, the label, the pod, the resource, the claim or the taint
+  std::string value;  // the config's or the upgrade's state, the label's value, or the plugin that the taint keeps off
   std::int64_t expected = 0;
   std::int64_t found = 0;
   std::string node;
+  bool shows_gpus = true;  // or else it is only the likeliest node to have one
   bool operator==(const NodeFault&) const = default;
 };
 

@@ -4,6 +4,7 @@
 #include <variant>
 #include <vector>
 
+#include "model/card_share.hpp"
 #include "model/pod.hpp"
 
 namespace gpupool {
@@ -44,6 +45,33 @@ struct LacksGpus {
   bool operator==(const LacksGpus&) const = default;
 };
 
+// A sharing layer has no room for it on the node's cards.
+struct CardsFull {
+  enum class Limit {
+    other_layer,  // the node's cards are not that layer's
+    unknown,      // there may be room, and the records do not show it
+    count,
+    together,  // each container would fit alone
+    // Of the card that comes nearest.
+    choice,
+    health,
+    memory,
+    cores,
+    slots,
+    company,
+    position,
+  };
+  std::string_view layer;
+  CardShare share;
+  std::int64_t open = 0;  // cards that have room for the share
+  std::int64_t cards = 0;
+  Limit limit = Limit::other_layer;
+  std::int64_t left = 0;      // of its memory or its cores
+  bool has_size = true;       // or else memory is in percent
+  bool is_too_large = false;  // even for the empty node
+  bool operator==(const CardsFull&) const = default;
+};
+
 struct LacksResources {
   Resources lacking;
   bool operator==(const LacksResources&) const = default;
@@ -74,9 +102,9 @@ struct PodRules {
 
 }  // namespace obstacle
 
-using Obstacle =
-    std::variant<obstacle::OtherNode, obstacle::NodeSelector, obstacle::NodeAffinity, obstacle::AwayFromVolume,
-                 obstacle::Cordoned, obstacle::Tainted, obstacle::LacksGpus, obstacle::LacksResources,
-                 obstacle::KeptForNominee, obstacle::Lacks, obstacle::PortInUse, obstacle::PodRules>;
+using Obstacle = std::variant<obstacle::OtherNode, obstacle::NodeSelector, obstacle::NodeAffinity,
+                              obstacle::AwayFromVolume, obstacle::Cordoned, obstacle::Tainted, obstacle::LacksGpus,
+                              obstacle::CardsFull, obstacle::LacksResources, obstacle::KeptForNominee, obstacle::Lacks,
+                              obstacle::PortInUse, obstacle::PodRules>;
 
 }  // namespace gpupool

@@ -44,16 +44,20 @@ struct KueueHold {
     namespace_not_admitted,
     resource_not_listed,
     no_flavor,
+    no_flavor_with_level,
     behind_others,
     has_admission_checks,
+    runs_elsewhere,
+    gets_new_nodes,
+    starts_smaller,
     awaits_admission_checks,
     deactivated,
     not_admitted_yet,
   };
   Kind kind = Kind::queues_not_read;
-  std::string name;    // of the queue, or of the Workload
-  std::string detail;  // the namespace, the policy, the flavor, the resources or Kueue's own reason
-  std::int64_t ahead = 0;
+  std::string name;        // of the queue, or of the Workload
+  std::string detail;      // the namespace, the policy, the flavor, the resources or Kueue's own reason
+  std::int64_t count = 0;  // of the workloads ahead, or of the pods that it starts with
   bool operator==(const KueueHold&) const = default;
 };
 

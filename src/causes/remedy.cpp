@@ -5,6 +5,7 @@
 #include <array>
 
 #include "base/text.hpp"
+#include "base/units.hpp"
 #include "model/names.hpp"
 
 namespace gpupool {
@@ -25,6 +26,9 @@ namespace {
 std::string facts_of(const Pod& pod, const ObjectRef& owner, const Resources& held, std::optional<Duration> idle) {
   std::vector<std::string> facts;
   for (const auto& [name, amount] : held) facts.push_back(format_amount(name, amount) + " " + name);
+  for (const char* key : {"gpu-fraction", "gpu-memory"}) {
+    if (pod.annotations.contains(key)) facts.push_back(fmt::format("{} {}", key, value_of(pod.annotations, key)));
+  }
   if (owner.kind != "Pod") facts.push_back(owner.kind + "/" + owner.name);
   facts.push_back("on " + pod.spec.node_name);
   if (idle) facts.push_back("idle " + format_age(*idle));
@@ -148,6 +152,25 @@ Remedy raise(const cause::QuotaExceeded& quota) {
           .command = fmt::format(
               "kubectl patch resourcequota -n {} {} --type merge -p {}", shell_word(ref.ns), shell_word(ref.name),
               shell_word(fmt::format(R"({{"spec":{{"hard":{{"{}":"{}"}}}}}})", quota.resource, amount)))};
+}
+
+Remedy raise(const cause::QueueLimit& limit) {
+  const std::string group(api_group_of(limit.scheduler));
+  const std::string amount = queue_amount(limit, limit.used + limit.needed);
+  const std::string patch =
+      limit.scheduler == Scheduler::kai
+          ? fmt::format(R"({{"spec":{{"resources":{{"{}":{{"{}":{}}}}}}}}})", limit.resource,
+                        limit.bound == cause::QueueLimit::Bound::quota ? "quota" : "limit", amount)
+          : fmt::format(R"({{"spec":{{"capability":{{"{}":"{}"}}}}}})", limit.resource, amount);
+  return {.action = Action::raise_queue_quota,
+          .object = {.kind = "Queue", .name = limit.queue, .group = group},
+          .key = limit.resource,
+          .value = queue_field(limit),
+          .amount = limit.resource == kai_gpu ? divide_up(limit.used + limit.needed, 1000) : limit.used + limit.needed,
+          .text = fmt::format("raise {} of {}'s queue {} to {}", queue_field(limit), to_string(limit.scheduler),
+                              limit.queue, amount),
+          .command = fmt::format("kubectl patch queues.{} {} --type merge -p {}", group, shell_word(limit.queue),
+                                 shell_word(patch))};
 }
 
 Remedy raise(const cause::KueueQuotaExceeded& quota) {

@@ -4,6 +4,7 @@
 #include <optional>
 
 #include "base/clock.hpp"
+#include "causes/gangs.hpp"
 #include "causes/queues.hpp"
 
 namespace gpupool {
@@ -24,7 +25,7 @@ struct Remedy {
     lift_gate,          // `key`
     resume,             // `object`
     raise_quota,        // `object`'s line `key`, to `amount`
-    raise_queue_quota,  // `object`'s resource `key` in the flavor `value`, to `amount`
+    raise_queue_quota,  // `object`'s resource `key` in the flavor or the field `value`, to `amount`
     move_pod,           // `object`, which its controller makes again and for which the node `value` has room
   };
   Action action = Action::stop_pod;
@@ -64,6 +65,7 @@ enum class StopBy { no_one_command, deleting_it, stopping_its_notebook, scaling_
 [[nodiscard]] Remedy resume(const ObjectRef& workload);
 [[nodiscard]] Remedy raise(const cause::QuotaExceeded& quota);
 [[nodiscard]] Remedy raise(const cause::KueueQuotaExceeded& quota);
+[[nodiscard]] Remedy raise(const cause::QueueLimit& limit);
 
 }  // namespace remedy
 }  // namespace gpupool

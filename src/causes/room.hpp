@@ -57,7 +57,7 @@ struct DaemonSetShort {
 
 // One resource of a packing problem.
 struct Resource {
-  enum class Kind { requested, gpu, device, host_port, beside_nominees, storage };
+  enum class Kind { requested, gpu, device, card_part, host_port, beside_nominees, storage };
   Kind kind = Kind::requested;
   std::string name;
   bool operator==(const Resource&) const = default;
@@ -79,6 +79,21 @@ struct TooFewNodesWith {
   std::int64_t pods = 0;
   std::int64_t room = 0;
   bool operator==(const TooFewNodesWith&) const = default;
+};
+
+// The cards that a layer shares hold only so many of the pods. After those, `lack` is what the nearest node says.
+struct TooFewShares {
+  std::int64_t pods = 0;
+  std::int64_t room = 0;
+  std::string node;
+  obstacle::CardsFull lack;
+  bool operator==(const TooFewShares&) const = default;
+};
+
+struct LayerRefuses {
+  std::string_view layer;
+  std::string what;  // "asks for …"
+  bool operator==(const LayerRefuses&) const = default;
 };
 
 // Workloads that would each fit alone.
@@ -123,7 +138,7 @@ struct Barred {
 
 struct NoRoom {
   std::variant<TooFewGpus, NotOffered, MemoryTooLarge, NoNodeToCut, DaemonSetShort, TooLittle, TooMuchTogether,
-               TooFewNodesWith, UnderPodRules, NoArrangement>
+               TooFewNodesWith, TooFewShares, UnderPodRules, NoArrangement>
       limit;
   std::vector<Barred> barred;
   Labels node_selector;

@@ -64,8 +64,9 @@ Traits row(const ImpossibleRequest&) { return error("impossible-request", Effect
 Traits row(const DraUnsupported&) { return error("dra-unsupported", Effect::impossible, Layer::claim); }
 Traits row(const NotModelled& cause) {
   using enum NotModelled::What;
-  const bool only_rules_out =
-      cause.what == card_name || cause.what == shared_stock || cause.what == extended_resource_gate;
+  const bool only_rules_out = cause.what == card_name || cause.what == card_rule || cause.what == shared_stock ||
+                              cause.what == extended_resource_gate || cause.what == scheduler ||
+                              cause.what == gang_field || cause.what == too_many_groups;
   return doubt(only_rules_out ? Effect::placement_doubt : Effect::doubt);
 }
 Traits row(const NotCounted& cause) {
@@ -132,11 +133,18 @@ Traits row(const KueueHold& cause) {
     case resource_not_listed:
       return hold("kueue-resource-not-listed");
     case no_flavor:
+    case no_flavor_with_level:
       return hold("kueue-no-flavor");
     case behind_others:
       return hold("kueue-behind-others");
     case has_admission_checks:
       return warning("kueue-admission-checks", Layer::kueue);
+    case runs_elsewhere:
+      return {"kueue-multikueue", Severity::warning, Effect::placement_doubt, Layer::kueue};
+    case gets_new_nodes:
+      return warning("kueue-provisioning", Layer::kueue);
+    case starts_smaller:
+      return warning("kueue-starts-smaller", Layer::kueue);
     case awaits_admission_checks:
       return hold("kueue-admission-checks");
     case deactivated:
@@ -158,6 +166,22 @@ Traits row(const AutoscalerSaid& cause) {
                  : cause.kind == Event::Kind::scale_up_failed ? "scale-up-failed"
                                                               : "scale-up-declined",
                  Layer::autoscaler);
+}
+
+// Gangs.
+Traits row(const GangSize& cause) {
+  if (cause.kind == GangSize::Kind::incomplete) return refusal("gang-incomplete");
+  return cause.kind == GangSize::Kind::lacks_room ? note("gang") : error("gang-starts-smaller", Effect::held);
+}
+Traits row(const QueueClosed& cause) {
+  return error(cause.kind == QueueClosed::Kind::missing ? "queue-missing" : "queue-closed", Effect::held);
+}
+Traits row(const QueueLimit&) { return error("queue-limit", Effect::held); }
+Traits row(const QueueEvicts&) { return no_room("preempts"); }
+Traits row(const NoDomain&) { return no_room("no-topology-domain"); }
+Traits row(const OtherScheduler&) { return note("other-scheduler"); }
+Traits row(const ModelMaySplit& cause) {
+  return warning(code_at(cause.over, "mixed-gpu-models", "across-nvlink-cliques"));
 }
 
 // Stuck.
@@ -204,6 +228,10 @@ Traits row(const NodeFault& cause) {
       return warning("cards-missing", Layer::device_plugin);
     case overcommitted:
       return warning("overcommitted", Layer::device_plugin);
+    case driver_upgrade_failed:
+      return warning("driver-upgrade-failed", Layer::device_plugin);
+    case driver_upgrading:
+      return note("driver-upgrading");
     case two_allocators:
       return warning("two-allocators", Layer::device_plugin);
     case device_pool_incomplete:
@@ -297,6 +325,11 @@ std::string code_for_plan(const obstacle::Lacks& lack) {
                  "attach-limit", "disk-in-use", "volume-affinity");
 }
 std::string code_for_plan(const TooFewNodesWith& cause) { return code_for_plan(cause.lack); }
+std::string code_for_plan(const obstacle::CardsFull& lack) {
+  if (lack.limit == obstacle::CardsFull::Limit::other_layer) return "resource-not-offered";
+  return lack.is_too_large ? "largest-node" : "insufficient-gpus";
+}
+std::string code_for_plan(const TooFewShares& cause) { return code_for_plan(cause.lack); }
 std::string code_for_plan(const UnderPodRules&) { return "pod-placement-rules"; }
 std::string code_for_plan(const NoArrangement&) { return "no-packing"; }
 
@@ -308,6 +341,7 @@ Traits row(const NoRoom& cause) {
   return no_room(std::visit([](const auto& limit) { return code_for_plan(limit); }, cause.limit),
                  cause.has_claims && of_devices ? Layer::claim : Layer::scheduler);
 }
+Traits row(const LayerRefuses&) { return error("impossible-request", Effect::impossible); }
 Traits row(const SearchCutShort&) { return error("search-cut-short", Effect::undecided); }
 Traits row(const NotOffered& cause) {
   const Layer of_names = mig_profile_of(cause.wanted.resource) ? Layer::mig_state : Layer::device_plugin;
@@ -315,6 +349,7 @@ Traits row(const NotOffered& cause) {
                  cause.kind == NotOffered::Kind::other_resources ? of_names : layer_of(cause.wanted));
 }
 Traits row(const NearestMiss& cause) {
+  if (const auto* full = std::get_if<obstacle::CardsFull>(&cause.obstacle)) return no_room(code_for_plan(*full));
   if (const auto* room = std::get_if<obstacle::LacksResources>(&cause.obstacle))
     return no_room(code_for_plan(Resource{.name = room->lacking.begin()->first}));
   if (const auto* tainted = std::get_if<obstacle::Tainted>(&cause.obstacle))
@@ -344,7 +379,7 @@ Traits row(const UnitSize& cause) {
   using enum UnitSize::Kind;
   switch (cause.kind) {
     case not_known:
-      return warning("memory-not-checked");
+      return {"memory-not-checked", Severity::warning, Effect::placement_doubt};
     case slice_is_smaller:
       return note("slice-smaller-than-demand");
     case card_is_smaller:

@@ -133,6 +133,16 @@ Snapshot load_cluster(const Arguments& arguments, Reading reading, objects::Snap
                                      .settles_for_ns = reading == Reading::asking});
 }
 
+Snapshot load_cluster_beside_metrics(const Arguments& arguments, Reading reading) {
+  if (arguments.has("metrics-only") || !has_cluster(arguments)) return {.pods = Unobservable{"no cluster was given"}};
+  try {
+    return load_cluster(arguments, reading);
+  } catch (const Error& error) {
+    if (error.kind() != ErrorKind::environment) throw;
+    throw Error(error.kind(), error.what(), error.remedy() + " --metrics-only does without the cluster.");
+  }
+}
+
 void load_refused_by_namespace(const Arguments& arguments, Snapshot& cluster, const std::set<std::string>& namespaces) {
   if (!is_offline(arguments)) kube::read_refused_by_namespace(connect(arguments), cluster, namespaces);
 }

@@ -29,6 +29,8 @@ enum class Reading {
 // `writer` is also given every object. `wanted` are workloads that the input refers to.
 [[nodiscard]] Snapshot load_cluster(const Arguments& arguments, Reading reading,
                                     objects::SnapshotWriter* writer = nullptr, const std::set<ObjectRef>& wanted = {});
+// For a command that can do with metrics alone: no pods under --metrics-only, or without a cluster.
+[[nodiscard]] Snapshot load_cluster_beside_metrics(const Arguments& arguments, Reading reading);
 // Of a live cluster: see kube/by_namespace.hpp.
 void load_refused_by_namespace(const Arguments& arguments, Snapshot& cluster, const std::set<std::string>& namespaces);
 // Whether --demo or --snapshot stands in for the API server.

@@ -39,6 +39,12 @@ void print(std::string_view text) {
               "Check where the output goes, and its free space.");
 }
 
+int report_failure(const Error& error) {
+  remark(std::string("error: ") + error.what());
+  if (!error.remedy().empty()) remark(error.remedy());
+  return static_cast<int>(error.kind());
+}
+
 void remark(std::string_view line) { print_remarks(printable(line) + "\n"); }
 
 void print_remarks(std::string_view text) {

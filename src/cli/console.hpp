@@ -4,6 +4,7 @@
 #include <string_view>
 #include <vector>
 
+#include "base/error.hpp"
 #include "cli/command.hpp"
 #include "doc/json.hpp"
 #include "report/page.hpp"
@@ -14,6 +15,8 @@ namespace gpupool::cli {
 void print(std::string_view text);
 // One line for the person, to standard error. Made printable.
 void remark(std::string_view line);
+// With its remedy. Returns the exit code.
+int report_failure(const Error& error);
 // Text from `report`, to standard error.
 void print_remarks(std::string_view text);
 

@@ -36,12 +36,6 @@ void settle_what_we_inherited() {
   }
 }
 
-int report_failure(const Error& error) {
-  remark(std::string("error: ") + error.what());
-  if (!error.remedy().empty()) remark(error.remedy());
-  return static_cast<int>(error.kind());
-}
-
 }  // namespace
 }  // namespace gpupool::cli
 

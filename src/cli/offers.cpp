@@ -4,9 +4,22 @@
 #include <map>
 
 #include "ask/usage.hpp"
+#include "base/text.hpp"
 #include "cluster/node_price.hpp"
+#include "llm/quantisation.hpp"
 
 namespace gpupool::cli {
+
+Engine usual_engine(const llm::Model& model) {
+  const bool is_gguf = model.basis == llm::Model::Basis::gguf || llm::is_gguf_format(model.quantisation);
+  const bool is_tagged = !contains(model.name, "/") && contains(model.name, ":");
+  return is_tagged ? Engine::ollama : is_gguf ? Engine::llama_cpp : Engine::vllm;
+}
+
+llm::Load load_to_size(const Arguments& arguments) {
+  return {.context = arguments.has("context-length") ? arguments.integer("context-length", 1, 1 << 30) : 0,
+          .requests = arguments.integer("concurrency", 1, 1 << 20)};
+}
 
 std::vector<llm::Offer> catalog_offers(const MigCatalog& catalog, const PriceList& prices) {
   std::vector<llm::Offer> offers;
@@ -23,6 +36,7 @@ std::vector<llm::Offer> catalog_offers(const MigCatalog& catalog, const PriceLis
 std::vector<llm::Offer> cluster_offers(const Snapshot& cluster, const MigCatalog& catalog, const PriceList& prices) {
   std::map<std::pair<std::string, Mebibytes>, llm::Offer> by_card;
   for (const NodeUsage& use : usage_of(cluster, catalog).nodes) {
+    if (!use.reached_from.empty()) continue;
     const Node& node = *find_node(cluster, use.name);
     const Cards cards = cards_of(node, catalog);
     const auto memory = cards.memory ? cards.memory : llm::memory_of_product(cards.product, catalog);

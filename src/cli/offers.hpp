@@ -2,11 +2,17 @@
 
 #include <vector>
 
-#include "llm/options.hpp"
+#include "cli/command.hpp"
+#include "llm/sizing.hpp"
 #include "model/prices.hpp"
 #include "model/snapshot.hpp"
 
 namespace gpupool::cli {
+
+// The server that is taken for a model when none is named.
+[[nodiscard]] Engine usual_engine(const llm::Model& model);
+// --context-length and --concurrency.
+[[nodiscard]] llm::Load load_to_size(const Arguments& arguments);
 
 // Both point into the catalog.
 

@@ -1,5 +1,6 @@
 #pragma once
 
+#include <functional>
 #include <future>
 #include <thread>
 
@@ -12,6 +13,8 @@ namespace gpupool::cli {
 class ProgressLine {
  public:
   ProgressLine();
+  // Says these words instead. They are asked for from another thread.
+  explicit ProgressLine(std::function<std::string()> words);
   ProgressLine(const ProgressLine&) = delete;
   ProgressLine& operator=(const ProgressLine&) = delete;
   ~ProgressLine();

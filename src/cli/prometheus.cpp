@@ -18,36 +18,6 @@
 namespace gpupool::cli {
 namespace {
 
-advise::Window window_of(const Arguments& arguments) {
-  const auto length = std::chrono::ceil<advise::Seconds>(arguments.duration("window"));
-  if (length < std::chrono::minutes(1) || length > std::chrono::days(400)) {
-    throw bad_input({}, fmt::format("--window: '{}' cannot be used", arguments.text("window")),
-                    "Give from 1m to 400d, such as 14d.");
-  }
-  const std::string typed = arguments.text("end");
-  if (!arguments.has("end") || typed == "now") return advise::window_ending(now(), length);
-  auto end = parse_time(typed);
-  if (!end) end = parse_time(typed + "T00:00:00Z");
-  const auto seconds = parse_integer(typed.substr(0, typed.find('.')));
-  if (!end && seconds > 1'000'000'000 && seconds < 10'000'000'000) end = Time(advise::Seconds(*seconds));
-  if (end) return advise::window_ending(*end, length);
-  throw bad_input({}, fmt::format("--end: '{}' is not a time", typed),
-                  "Give 2026-03-01T12:00:00Z, a date, or seconds since 1970.");
-}
-
-metrics::QueryOptions query_options_of(const Arguments& arguments) {
-  std::vector<std::string> matchers;
-  for (const std::string& pair : arguments.all("cluster-label")) {
-    const std::string name = pair.substr(0, pair.find('='));
-    if (name.empty() || name == pair || advise::metric_spelling(name) != name || parse_integer(name.substr(0, 1))) {
-      throw bad_input({}, fmt::format("--cluster-label: '{}' is not a Prometheus label and its value", pair),
-                      "Give NAME=VALUE, such as cluster=eu-1.");
-    }
-    matchers.push_back(name + "=" + metrics::promql_string(pair.substr(name.size() + 1)));
-  }
-  return {.matchers = join(matchers, ","), .accept_warnings = arguments.has("accept-warnings")};
-}
-
 // Secrets come from files and the environment, since every user of a machine can read a command line.
 std::string prometheus_secret(const Arguments& arguments, const std::string& flag, const std::string& variable) {
   if (!arguments.has(flag)) return std::string(trim(environment_variable(variable).value_or("")));
@@ -159,6 +129,38 @@ metrics::Endpoint discovered_endpoint(const Arguments& arguments, const metrics:
   return *answers;
 }
 
+}  // namespace
+
+advise::Window window_of(const Arguments& arguments) {
+  const auto length = std::chrono::ceil<advise::Seconds>(arguments.duration("window"));
+  if (length < std::chrono::minutes(1) || length > std::chrono::days(400)) {
+    throw bad_input({}, fmt::format("--window: '{}' cannot be used", arguments.text("window")),
+                    "Give from 1m to 400d, such as 14d.");
+  }
+  const std::string typed = arguments.text("end");
+  if (!arguments.has("end") || typed == "now") return advise::window_ending(now(), length);
+  auto end = parse_time(typed);
+  if (!end) end = parse_time(typed + "T00:00:00Z");
+  const auto seconds = parse_integer(typed.substr(0, typed.find('.')));
+  if (!end && seconds > 1'000'000'000 && seconds < 10'000'000'000) end = Time(advise::Seconds(*seconds));
+  if (end) return advise::window_ending(*end, length);
+  throw bad_input({}, fmt::format("--end: '{}' is not a time", typed),
+                  "Give 2026-03-01T12:00:00Z, a date, or seconds since 1970.");
+}
+
+metrics::QueryOptions query_options_of(const Arguments& arguments) {
+  std::vector<std::string> matchers;
+  for (const std::string& pair : arguments.all("cluster-label")) {
+    const std::string name = pair.substr(0, pair.find('='));
+    if (name.empty() || name == pair || advise::metric_spelling(name) != name || parse_integer(name.substr(0, 1))) {
+      throw bad_input({}, fmt::format("--cluster-label: '{}' is not a Prometheus label and its value", pair),
+                      "Give NAME=VALUE, such as cluster=eu-1.");
+    }
+    matchers.push_back(name + "=" + metrics::promql_string(pair.substr(name.size() + 1)));
+  }
+  return {.matchers = join(matchers, ","), .accept_warnings = arguments.has("accept-warnings")};
+}
+
 metrics::Endpoint endpoint_of(const Arguments& arguments, const metrics::QueryOptions& options,
                               const advise::Window& window) {
   if (arguments.has("prometheus")) {
@@ -173,13 +175,11 @@ metrics::Endpoint endpoint_of(const Arguments& arguments, const metrics::QueryOp
   }
   if (is_offline(arguments) || !has_cluster(arguments)) {
     throw bad_input({}, "this needs metrics, and there is no live cluster to find them in",
-                    "Give --prometheus URL, or try 'gpupool recommend --demo'.");
+                    "Give --prometheus URL, or try 'gpupool recommend --demo' or 'gpupool cost --demo'.");
   }
   if (!arguments.has("prometheus-service")) return discovered_endpoint(arguments, options, window);
   return proxied_endpoint(arguments, metrics::parse_service(arguments.text("prometheus-service")));
 }
-
-}  // namespace
 
 Flags prometheus_flags() {
   return {
@@ -221,9 +221,12 @@ Flags activity_flags() {
          prometheus_flags();
 }
 
+bool has_activity_flags(const Arguments& arguments) {
+  return std::ranges::any_of(activity_flags(), [&](const Flag& flag) { return arguments.has(flag.name); });
+}
+
 std::optional<advise::History> load_activity_history(const Arguments& arguments) {
-  if (std::ranges::none_of(activity_flags(), [&](const Flag& flag) { return arguments.has(flag.name); }))
-    return std::nullopt;
+  if (!has_activity_flags(arguments)) return std::nullopt;
   advise::History history = load_history(arguments, 100);
   for (const Finding& finding : history.findings) {
     if (finding.severity != Severity::note) remark("warning: " + finding.message);

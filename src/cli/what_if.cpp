@@ -5,7 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
-#include "cluster/instance_types.hpp"
+#include "cluster/machines.hpp"
 #include "cluster/new_nodes.hpp"
 
 namespace gpupool::cli {
@@ -35,7 +35,7 @@ std::vector<std::string> node_names_of(const Snapshot& cluster) {
 void check_can_be_added(const Snapshot& cluster, const std::string& like) {
   std::set<std::string> types;
   for (const Node& node : cluster.nodes) types.insert(lower_case(value_of(node.labels, names::instance_type)));
-  for (const InstanceType& type : known_instance_types()) types.insert(type.name);
+  for (const Machine& machine : known_machines()) types.insert(lower_case(machine.name));
   if (find_node(cluster, like) != nullptr || types.contains(lower_case(like))) return;
   std::vector<std::string> known = node_names_of(cluster);
   known.insert(known.end(), types.begin(), types.end());

@@ -4,15 +4,16 @@
 
 #include "cluster/closure.hpp"
 #include "cluster/state.hpp"
+#include "cluster/vendors/vendors.hpp"
 
 namespace gpupool {
 namespace {
 
 void add_pods(NodeState& node, const Pod& pod, std::int64_t count) {
-  Resources requests = requests_of(pod.spec);
-  requests["pods"] = 1;
+  const Resources requests = room_taken_by(pod.spec);
   add_to(node.held.requested, requests, count);
   add_to(node.free, requests, -count);
+  vendors::settle_neuron_names(node.free, *node.node, node.held.requested);
 }
 
 // What described the old slices goes. Their sizes are the card's, and still hold.
@@ -65,6 +66,13 @@ void ClusterState::apply_one(const change::StopPod& stop) {
   std::erase(node.held.pods, &pod);
   std::erase(node.held.gpu_holders, &pod);
   add_pods(node, pod, -1);
+  // The scheduler that preempts counts units, and a layer's own accounts are not its business.
+  if (node.account && (!stop.is_preempted || (node.account->layer->leaves_whole_cards &&
+                                              layer_needed_by(pod.spec.containers, pod.annotations) == nullptr))) {
+    const auto account = std::make_shared<CardAccount>(*node.account);
+    node.account = account;
+    for (const Pod* reservation : account->release(pod)) apply_one(change::StopPod{reservation});
+  }
   if (stop.is_preempted) return;
 
   // A claim that a template made, or the scheduler for an extended resource, goes with its pod. Any other keeps its
@@ -96,10 +104,18 @@ void ClusterState::apply_one(const change::StopPod& stop) {
 
 void ClusterState::apply_one(const change::Place& place) {
   NodeState& node = to_change(place.node);
+  const auto is_gpu = [](const auto& request) { return is_gpu_resource(request.first); };
+  if (place.layer != nullptr) {
+    const auto account = std::make_shared<CardAccount>(node.account ? *node.account : node.account_under(*place.layer));
+    // Once one has found no room, the rest change nothing.
+    for (std::int64_t pod = 0, before = account->forced; pod < place.count && account->forced == before; ++pod)
+      account->place(*place.pod, place.cards);
+    node.account = account;
+    layers_.insert(place.layer);
+  }
   add_pods(node, *place.pod, place.count);
   node.held.pods.push_back(place.pod.get());
-  const auto is_gpu = [](const auto& request) { return is_gpu_resource(request.first); };
-  if (place.devices || std::ranges::any_of(requests_of(place.pod->spec), is_gpu))
+  if (place.devices || place.layer != nullptr || std::ranges::any_of(requests_of(place.pod->spec), is_gpu))
     node.held.gpu_holders.push_back(place.pod.get());
   if (place.devices) node.devices = *place.devices;
   if (place.other_devices) node.other_devices = *place.other_devices;
@@ -128,6 +144,7 @@ void ClusterState::apply_one(const change::Recut& recut) {
   }
   state.node = std::move(node);
   state.is_changing = false;
+  state.account.reset();
 }
 
 void ClusterState::apply_one(const change::EditNode& edit) {
@@ -171,6 +188,7 @@ void ClusterState::apply_one(const change::SetNode& set) {
     state.other_devices.release_if([](const ResourceClaim&) { return true; });
   }
   set_node(state, std::make_shared<Node>(set.node));
+  read_account(state);
   domains_.clear();
   on_undo([this] { domains_.clear(); });
 }

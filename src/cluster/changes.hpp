@@ -4,6 +4,7 @@
 #include <memory>
 #include <variant>
 
+#include "cluster/card_account.hpp"
 #include "cluster/devices.hpp"
 #include "mig/layout.hpp"
 
@@ -23,6 +24,8 @@ struct Place {
   std::int64_t count = 1;
   std::optional<NodeDevices> devices;  // the node's, once their claims are served
   std::optional<NodeDevices> other_devices;
+  const CardLayer* layer = nullptr;  // that gives each of them
+  CardAsk cards;
 };
 
 // The node, which no pod holds a GPU of, is cut this way and advertises it.

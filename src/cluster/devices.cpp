@@ -104,7 +104,8 @@ std::optional<std::string> unobservable_claims(const Snapshot& cluster) {
   }
   if (cluster.listed_kinds.contains("ResourceClaim") || !cluster.devices.claims.empty()) return std::nullopt;
   for (const Pod& pod : observed_pods(cluster)) {
-    if (pod.spec.device_claims.empty() || !holds_resources(pod) || !publishers.contains(pod.spec.node_name)) continue;
+    if (pod.spec.device_claims.empty() || !holds_resources(pod)) continue;
+    if (!publishers.contains(pod.spec.node_name) && !publishers.contains("")) continue;
     return fmt::format("{}/{} runs with a ResourceClaim, and the snapshot holds no claims", pod.ns, pod.name);
   }
   return std::nullopt;

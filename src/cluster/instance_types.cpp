@@ -9,67 +9,43 @@
 namespace gpupool {
 namespace {
 
-struct InstanceSize {
-  std::string name;
-  int gpus = 0;
-  int cores = 0;
-  int gibibytes = 0;
-};
-
-struct InstanceFamily {
-  std::string name;
-  std::string gpu;
-  int card_mebibytes = 0;
-  std::vector<InstanceSize> sizes;
-};
-
-std::vector<InstanceSize> graphics_sizes(int gibibytes_per_core) {
-  std::vector<InstanceSize> sizes{{"xlarge", 1, 4},    {"2xlarge", 1, 8},   {"4xlarge", 1, 16},  {"8xlarge", 1, 32},
-                                  {"16xlarge", 1, 64}, {"12xlarge", 4, 48}, {"24xlarge", 4, 96}, {"48xlarge", 8, 192}};
-  for (InstanceSize& size : sizes) size.gibibytes = size.cores * gibibytes_per_core;
-  return sizes;
-}
-
-std::vector<InstanceFamily> aws_gpu_families() {
-  std::vector<InstanceSize> g4dn = graphics_sizes(4);
-  g4dn.resize(6);
-  g4dn.push_back({"metal", 8, 96, 384});
-  return {{"g4dn", "t4", 16384, g4dn},
-          {"g5", "a10g", 22888, graphics_sizes(4)},
-          {"g6", "l4", 22888, graphics_sizes(4)},
-          {"g6e", "l40s", 45776, graphics_sizes(8)},
-          {"p3", "v100", 16384, {{"2xlarge", 1, 8, 61}, {"8xlarge", 4, 32, 244}, {"16xlarge", 8, 64, 488}}},
-          {"p4d", "a100", 40960, {{"24xlarge", 8, 96, 1152}}},
-          {"p4de", "a100", 81920, {{"24xlarge", 8, 96, 1152}}},
-          {"p5", "h100", 81920, {{"4xlarge", 1, 16, 256}, {"48xlarge", 8, 192, 2048}}},
-          {"p5e", "h200", 144384, {{"48xlarge", 8, 192, 2048}}},
-          {"p5en", "h200", 144384, {{"48xlarge", 8, 192, 2048}}}};
-}
-
-Resources machine_capacity(std::int64_t gpus, std::int64_t cores, std::int64_t gibibytes) {
-  return {{std::string(names::nvidia_gpu), gpus}, {"cpu", cores * 1000}, {"memory", gibibytes << 30}, {"nodes", 1}};
-}
-
-InstanceType aws_instance_type(const InstanceFamily& family, const InstanceSize& size) {
-  InstanceType type{.name = family.name + "." + size.name,
-                    .capacity = machine_capacity(size.gpus, size.cores, size.gibibytes),
-                    .card_memory = Mebibytes{family.card_mebibytes}};
-  type.labels = {{std::string(names::instance_type), type.name}, {"kubernetes.io/arch", "amd64"}};
-  const Labels facts{{"category", family.name.substr(0, 1)},
-                     {"generation", family.name.substr(1, 1)},
-                     {"family", family.name},
-                     {"size", size.name},
-                     {"cpu", std::to_string(size.cores)},
-                     {"memory", std::to_string(size.gibibytes * 1024)},
-                     {"gpu-name", family.gpu},
-                     {"gpu-manufacturer", "nvidia"},
-                     {"gpu-count", std::to_string(size.gpus)},
-                     {"gpu-memory", std::to_string(family.card_mebibytes)}};
+Labels aws_labels(const Machine& machine) {
+  const std::string family = machine.name.substr(0, machine.name.find('.'));
+  const std::size_t digit = family.find_first_of("0123456789");
+  Labels facts{{"category", family.substr(0, digit)},
+               {"generation", family.substr(digit, 1)},
+               {"family", family},
+               {"size", machine.name.substr(family.size() + 1)},
+               {"cpu", std::to_string(machine.cpus)},
+               {"memory", std::to_string(machine.gibibytes * 1024)}};
+  const std::string& resource = machine.card->resource;
+  const bool is_neuron = resource == names::neuron;
+  const std::string stem = is_neuron ? "accelerator-" : "gpu-";
+  facts[stem + "name"] = machine.karpenter_name;
+  facts[stem + "manufacturer"] = resource.substr(0, resource.find('.'));
+  facts[stem + "count"] = std::to_string(machine.parts > 1 ? 0 : machine.devices);
+  if (!is_neuron) facts["gpu-memory"] = std::to_string(machine.karpenter_mebibytes / machine.parts);
+  Labels labels;
   for (const auto& [fact, value] : facts) {
-    type.labels["karpenter.k8s.aws/instance-" + fact] = value;
-    type.labels["eks.amazonaws.com/instance-" + fact] = value;
+    labels["karpenter.k8s.aws/instance-" + fact] = value;
+    labels["eks.amazonaws.com/instance-" + fact] = value;
   }
+  return labels;
+}
+
+// Karpenter takes a machine with a part of a card for one without any, unless an overlay says otherwise.
+InstanceType as_karpenter_sees(const Machine& machine) {
+  InstanceType type = instance_type_for(machine);
+  if (machine.cloud == Machine::Cloud::aws && machine.parts > 1) type.capacity.erase(machine.card->resource);
   return type;
+}
+
+bool asks_by_name(const NodePool& pool, const Machine& machine) {
+  return std::ranges::any_of(pool.requirements, [&](const Requirement& requirement) {
+    return requirement.op == Requirement::Operator::in &&
+           (requirement.key == names::instance_type || requirement.key.ends_with("/sku-name")) &&
+           std::ranges::count(requirement.values, machine.name) > 0;
+  });
 }
 
 // Karpenter counts the cards of the machine, whatever the device plugin makes of them later.
@@ -85,7 +61,6 @@ InstanceType instance_type_like(const Node& node) {
     const auto label = [&](const char* field) { return value_of(node.labels, std::string(prefix) + field); };
     const auto count = parse_integer(label("count"));
     if (count && label("manufacturer") != "amd") type.capacity[std::string(names::nvidia_gpu)] = *count;
-    if (const auto memory = parse_integer(label("memory"))) type.card_memory = Mebibytes{*memory};
   }
   type.capacity["nodes"] = 1;
   return type;
@@ -154,12 +129,24 @@ void apply_overlays(const Snapshot& cluster, const NodePool& pool, InstanceType&
 
 }  // namespace
 
-std::vector<InstanceType> known_instance_types() {
-  std::vector<InstanceType> types;
-  for (const InstanceFamily& family : aws_gpu_families()) {
-    for (const InstanceSize& size : family.sizes) types.push_back(aws_instance_type(family, size));
+InstanceType instance_type_for(const Machine& machine) {
+  InstanceType type{.name = machine.name,
+                    .capacity = {{machine.card->resource, machine.devices},
+                                 {"cpu", machine.cpus * 1000},
+                                 {"memory", machine.gibibytes << 30},
+                                 {"nodes", 1}}};
+  if (machine.card->cores > 0) type.capacity[std::string(names::neuron_core)] = machine.devices * machine.card->cores;
+  if (machine.cloud == Machine::Cloud::aws) type.labels = aws_labels(machine);
+  if (machine.cloud == Machine::Cloud::azure) {
+    type.labels = {{"karpenter.azure.com/sku-name", machine.name},
+                   {"karpenter.azure.com/sku-family", "N"},
+                   {"karpenter.azure.com/sku-gpu-count", std::to_string(machine.devices)}};
   }
-  return types;
+  if (machine.cloud == Machine::Cloud::gcp)
+    type.labels[std::string(names::gke_accelerator)] = machine.card->labels.at(0);
+  type.labels[std::string(names::instance_type)] = machine.name;
+  type.labels["kubernetes.io/arch"] = machine.arch;
+  return type;
 }
 
 Resources allocatable_of(const InstanceType& type, Resources capacity) {
@@ -169,7 +156,12 @@ Resources allocatable_of(const InstanceType& type, Resources capacity) {
 }
 
 std::vector<InstanceType> instance_types_for(const Snapshot& cluster, const NodePool& pool) {
-  std::vector<InstanceType> types = is_outside_aws(pool) ? std::vector<InstanceType>{} : known_instance_types();
+  std::vector<InstanceType> types;
+  const bool on_aws = !is_outside_aws(pool);
+  for (const Machine& machine : known_machines()) {
+    if ((on_aws && machine.cloud == Machine::Cloud::aws) || asks_by_name(pool, machine))
+      types.push_back(as_karpenter_sees(machine));
+  }
   for (const Node& node : cluster.nodes) {
     if (value_of(node.labels, names::karpenter_pool) != pool.name) continue;
     InstanceType type = instance_type_like(node);

@@ -5,6 +5,7 @@
 #include <unordered_map>
 
 #include "base/text.hpp"
+#include "cluster/machines.hpp"
 #include "model/names.hpp"
 
 namespace gpupool {
@@ -12,7 +13,12 @@ namespace {
 
 bool label_shows_gpu(std::string_view key, std::string_view value) {
   if (key == names::gpu_present) return value == "true";
-  if (key == names::aks_accelerator) return !value.empty();
+  if (key == names::aks_accelerator || key == names::aws_accelerator || key == names::gke_tpu ||
+      key == names::coreweave_class)
+    return !value.empty();
+  if (key == names::coreweave_count) return value != "0";
+  if (key == names::nvidia_gpu) return value == "true" || value == "present";
+  if (key == "accelerator") return value.starts_with("nvidia");
   if (key == "feature.node.kubernetes.io/amd-gpu" || key == "intel.feature.node.kubernetes.io/gpu")
     return value == "true";
   if (key.starts_with("feature.node.kubernetes.io/pci-")) {
@@ -70,7 +76,9 @@ std::string_view to_string(UnitKind kind) {
 bool is_gpu_node(const Node& node) {
   const auto names_gpu = [](const auto& entry) { return is_gpu_resource(entry.first); };
   return std::ranges::any_of(node.capacity, names_gpu) || std::ranges::any_of(node.allocatable, names_gpu) ||
-         std::ranges::any_of(node.labels, [](const auto& label) { return label_shows_gpu(label.first, label.second); });
+         std::ranges::any_of(node.labels,
+                             [](const auto& label) { return label_shows_gpu(label.first, label.second); }) ||
+         machine_of(node) != nullptr;
 }
 
 bool shares_through_layer(const Pod& pod) {

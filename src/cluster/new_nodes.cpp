@@ -71,9 +71,7 @@ std::optional<NodeTemplate> template_named(const ClusterState& cluster, const st
     if (best == no_node || merit(node) > merit(best)) best = node;
   }
   if (best != no_node) return template_like(cluster, best);
-  for (const InstanceType& type : known_instance_types()) {
-    if (type.name == wanted) return NodeTemplate{node_of_type(type)};
-  }
+  if (const Machine* machine = machine_named(name)) return NodeTemplate{node_of_type(instance_type_for(*machine))};
   return std::nullopt;
 }
 

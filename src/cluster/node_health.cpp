@@ -3,6 +3,8 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cluster/closure.hpp"
+#include "cluster/machines.hpp"
 
 namespace gpupool {
 namespace {
@@ -12,11 +14,22 @@ using Fault = NodeFault::Kind;
 
 // The pod of one of the GPU Operator's DaemonSets, or of the same thing installed by hand.
 const Pod* agent_pod(const Occupancy& occupancy, std::string_view role) {
-  const auto found = std::ranges::find_if(occupancy.pods, [&](const Pod* pod) {
-    const bool for_gpus = contains(pod->name, "nvidia") || contains(pod->name, "gpu") || contains(pod->name, "nvdp");
-    return for_gpus && contains(pod->name, role) && !contains(pod->name, "validator");
-  });
+  const auto found = std::ranges::find_if(occupancy.pods, [&](const Pod* pod) { return names_agent(pod->name, role); });
   return found == occupancy.pods.end() ? nullptr : *found;
+}
+
+bool is_up(const Pod& pod) { return pod.phase == Pod::Phase::running && breakage_of(pod) == nullptr; }
+
+bool is_gpu_taint(const Taint& taint) {
+  return taint.value != "false" &&
+         (is_gpu_resource(taint.key) || taint.key == "gpu" || lower_case(taint.value) == "gpu");
+}
+
+std::optional<NodeFault> driver_upgrade_fault(const Node& node) {
+  const std::string state(value_of(node.labels, names::driver_upgrade_state));
+  // One that is required has not begun.
+  if (state.empty() || state == "upgrade-done" || state == "upgrade-required") return std::nullopt;
+  return NodeFault{state == "upgrade-failed" ? Fault::driver_upgrade_failed : Fault::driver_upgrading, "", state};
 }
 
 std::optional<NodeFault> mig_manager_fault(const NodeState& node) {
@@ -38,12 +51,9 @@ NodeFault first_broken_link(const NodeState& node) {
     const std::string value(value_of(labels, label));
     if (!value.empty() && value != "true") return {Fault::plugin_paused, label, value};
   }
-  if (const Pod* driver = agent_pod(node.held, "driver"); driver != nullptr && driver->phase != Pod::Phase::running)
+  if (const Pod* driver = agent_pod(node.held, "driver"); driver != nullptr && !is_up(*driver))
     return {Fault::driver_not_running, driver->ns + "/" + driver->name};
-  const Pod* plugin = agent_pod(node.held, "device-plugin");
-  if (plugin == nullptr) return {Fault::plugin_missing};
-  return {plugin->phase == Pod::Phase::running ? Fault::plugin_has_no_device : Fault::plugin_not_running,
-          plugin->ns + "/" + plugin->name};
+  return plugin_fault(node);
 }
 
 void add_resource_faults(const NodeState& state, std::vector<NodeFault>& faults) {
@@ -69,10 +79,54 @@ void add_resource_faults(const NodeState& state, std::vector<NodeFault>& faults)
 
 }  // namespace
 
+bool names_agent(std::string_view name, std::string_view role) {
+  constexpr std::string_view vendors[] = {"nvidia", "gpu", "nvdp", "neuron", "habana", "gaudi", "tpu"};
+  return contains(name, role) && !contains(name, "validator") &&
+         std::ranges::any_of(vendors, [&](std::string_view vendor) { return contains(name, vendor); });
+}
+
+bool should_offer_gpus(const NodeState& node) {
+  return node.has_gpus() ||
+         (std::ranges::any_of(node.node->taints, is_gpu_taint) && !is_machine_without_gpus(*node.node));
+}
+
+NodeFault plugin_fault(const NodeState& node) {
+  NodeFault fault{.kind = Fault::plugin_missing, .node = node.name(), .shows_gpus = node.has_gpus()};
+  if (const Pod* plugin = agent_pod(node.held, "device-plugin")) {
+    fault.kind = is_up(*plugin) ? Fault::plugin_has_no_device : Fault::plugin_not_running;
+    fault.name = plugin->ns + "/" + plugin->name;
+  } else if (const Taint* taint = barring_taint(*node.node, {})) {
+    fault.name = to_string(*taint);
+  }
+  return fault;
+}
+
+const Taint* barring_taint(const Node& node, const std::vector<Toleration>& tolerations) {
+  const auto found = std::ranges::find_if(node.taints, [&](const Taint& taint) {
+    return set_by(taint) == obstacle::Tainted::By::administrator && untolerated({taint}, tolerations) != nullptr;
+  });
+  return found == node.taints.end() ? nullptr : &*found;
+}
+
+std::string driver_version_of(const NodeState& node) {
+  const Labels& labels = node.node->labels;
+  for (const char* label : {"nvidia.com/cuda.driver-version.full", "amd.com/gpu.driver-version"}) {
+    if (const std::string_view version = value_of(labels, label); !version.empty()) return std::string(version);
+  }
+  std::vector<std::string> numbers;
+  for (const char* label :
+       {"nvidia.com/cuda.driver.major", "nvidia.com/cuda.driver.minor", "nvidia.com/cuda.driver.rev"}) {
+    if (const std::string_view number = value_of(labels, label); !number.empty()) numbers.emplace_back(number);
+  }
+  if (!numbers.empty() || node.devices.devices.empty()) return join(numbers, ".");
+  return std::string(value_of(node.devices.devices.front().device->attributes, "driverVersion"));
+}
+
 std::vector<NodeFault> gpu_faults(const NodeState& node) {
   std::vector<NodeFault> faults;
-  if (!node.has_gpus()) return faults;
+  if (!should_offer_gpus(node)) return faults;
   if (node.node->ready == false) faults.push_back({Fault::not_ready});
+  if (auto fault = driver_upgrade_fault(*node.node)) faults.push_back(*fault);
   if (node.units.empty() && node.devices.devices.empty()) {
     faults.push_back(first_broken_link(node));
   } else {

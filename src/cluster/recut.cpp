@@ -19,6 +19,8 @@ void add_hardware_reasons(const NodeState& node, std::vector<NotRecut>& reasons)
   for (const auto& [resource, unit] : node.units) {
     if (!counts_as_card(unit.kind) && unit.kind != UnitKind::mig)
       reasons.push_back({shared, resource, to_string(unit.kind)});
+    // Its layer does the cutting.
+    if (unit.by_card) reasons.push_back({shared, resource, to_string(UnitKind::shared)});
   }
   if (!labels.contains(names::gpu_product) || !labels.contains(names::gpu_count)) reasons.push_back({no_labels});
   if (value_of(labels, names::mig_capable) == "false") reasons.push_back({no_mig, cards.product});

@@ -4,8 +4,18 @@
 
 #include "base/text.hpp"
 #include "cluster/closure.hpp"
+#include "cluster/vendors/vendors.hpp"
 
 namespace gpupool {
+
+CardAccount NodeState::account_under(const CardLayer& layer) const {
+  CardAccount first = gpupool::account_under(layer, {*node, cards}, held.gpu_holders);
+  // A pod that has only been planned may stand for several, so the units have the last word.
+  const std::int64_t idle = std::ranges::count(first.cards, CardAmounts{}, &SharedCard::used);
+  for (std::int64_t taken = left(names::nvidia_gpu); taken < idle && !held.gpu_holders.empty(); ++taken)
+    first.place(*held.gpu_holders.back(), {.shares = {whole_cards(1)}});
+  return first;
+}
 
 ClusterState::ClusterState(const Snapshot& snapshot, const MigCatalog& catalog, std::string_view gpu_resource)
     : snapshot_(snapshot),
@@ -16,11 +26,13 @@ ClusterState::ClusterState(const Snapshot& snapshot, const MigCatalog& catalog, 
   std::vector<Occupancy> occupancy = occupancy_of(snapshot);
   PublishedDevices devices = published_devices_of(snapshot);
   shared_devices_ = std::move(devices.shared);
+  for (const SliceAllocation& slice : snapshot.devices.slice_allocations) slices_by_node_[slice.node].push_back(&slice);
   for (std::size_t i = 0; i < snapshot.nodes.size(); ++i) {
     NodeState& node = nodes_.emplace_back(NodeState{.held = std::move(occupancy[i]),
                                                     .devices = std::move(devices.gpus[i]),
                                                     .other_devices = std::move(devices.others[i])});
     set_node(node, {std::shared_ptr<void>(), &snapshot.nodes[i]});
+    read_account(node);
   }
   for (const Pod& pod : observed_pods(snapshot)) {
     const std::size_t node = pod.nominated_node.empty() || !is_waiting(pod) ? no_node : index_of(pod.nominated_node);
@@ -33,6 +45,7 @@ ClusterState::ClusterState(const Snapshot& snapshot, const MigCatalog& catalog, 
 void ClusterState::set_node(NodeState& state, std::shared_ptr<const Node> node) const {
   state.free = node->allocatable;
   add_to(state.free, state.held.requested, -1);
+  vendors::settle_neuron_names(state.free, *node, state.held.requested);
   state.cards = cards_of(*node, catalog_);
   state.units.clear();
   for (const auto& [resource, units] : node->allocatable) {
@@ -41,6 +54,18 @@ void ClusterState::set_node(NodeState& state, std::shared_ptr<const Node> node) 
   }
   state.is_changing = is_being_recut(*node);
   state.node = std::move(node);
+}
+
+void ClusterState::read_account(NodeState& state) {
+  state.account.reset();
+  if (state.units.empty() && state.held.gpu_holders.empty()) return;
+  LayeredNode there{*state.node, state.cards};
+  if (const auto slices = slices_by_node_.find(state.name()); slices != slices_by_node_.end())
+    there.slices = slices->second;
+  if (auto account = account_of(there, state.held.gpu_holders)) {
+    layers_.insert(account->layer);
+    state.account = std::make_shared<const CardAccount>(*std::move(account));
+  }
 }
 
 std::size_t ClusterState::index_of(std::string_view node) const {

@@ -20,6 +20,7 @@
 #include "cluster/changes.hpp"
 #include "cluster/inventory.hpp"
 #include "cluster/kueue_ledger.hpp"
+#include "cluster/layers/layer.hpp"
 #include "cluster/pod_index.hpp"
 #include "cluster/storage.hpp"
 #include "model/names.hpp"
@@ -37,7 +38,8 @@ struct NodeState {
   std::map<std::string, Unit, std::less<>> units;  // of each GPU resource that it advertises
   NodeDevices devices;                             // of GPU drivers
   NodeDevices other_devices;
-  bool is_changing = false;  // the MIG manager is at work, so what it advertises will not last
+  std::shared_ptr<const CardAccount> account;  // null unless a sharing layer has a hand in its cards
+  bool is_changing = false;                    // the MIG manager is at work, so what it advertises will not last
   bool is_removed = false;
   std::string like;  // of an added node, the snapshot's node that it is a copy of
 
@@ -45,6 +47,8 @@ struct NodeState {
   [[nodiscard]] std::int64_t left(std::string_view resource) const {
     return std::max<std::int64_t>(amount_of(free, resource), 0);
   }
+  // As a layer that leaves no mark on a node would find it, before its first pod there.
+  [[nodiscard]] CardAccount account_under(const CardLayer& layer) const;
   [[nodiscard]] bool has_gpus() const { return !units.empty() || !devices.devices.empty() || is_gpu_node(*node); }
 };
 
@@ -75,6 +79,10 @@ class ClusterState {
   [[nodiscard]] const Domains& domains(const std::string& label) const;
   // The slices that a node's cards can be cut into, smallest first. Its model must be known.
   [[nodiscard]] const std::vector<Unit>& cuttable_slices(const NodeState& node) const;
+
+  // Whether it has had a hand in any node's cards.
+  [[nodiscard]] bool has_layer(const CardLayer& layer) const { return layers_.contains(&layer); }
+  [[nodiscard]] bool has_layers() const { return !layers_.empty(); }
 
   // Whether a pod of the snapshot still holds its place.
   [[nodiscard]] bool is_running(const Pod& pod) const;
@@ -130,6 +138,7 @@ class ClusterState {
   NodeState& to_change(std::size_t index);
   void on_undo(std::function<void()> undo);
   void set_node(NodeState& state, std::shared_ptr<const Node> node) const;
+  void read_account(NodeState& state);
   [[nodiscard]] std::vector<Resident> residents(const std::vector<const Pod*>& pods) const;
   [[nodiscard]] const PodIndex& pod_index() const;
 
@@ -138,6 +147,8 @@ class ClusterState {
   std::string gpu_resource_;
   std::deque<NodeState> nodes_;
   std::vector<SharedDevices> shared_devices_;
+  std::set<const CardLayer*> layers_;
+  std::map<std::string_view, std::vector<const SliceAllocation*>> slices_by_node_;
   std::map<std::string, std::size_t, std::less<>> added_nodes_;
   std::unordered_set<const Pod*> stopped_;
   std::vector<std::pair<std::shared_ptr<const Pod>, Resident>> placed_;

@@ -55,7 +55,16 @@ std::size_t on_header(char* bytes, std::size_t /*one*/, std::size_t size, Transf
   if (const std::size_t colon = line.find(':'); colon != std::string_view::npos) {
     transfer->response.headers[lower_case(line.substr(0, colon))] = trim(line.substr(colon + 1));
   }
-  return size;
+  try {
+    // The body of a watch may be long in coming.
+    long status = 0;
+    curl_easy_getinfo(transfer->curl, CURLINFO_RESPONSE_CODE, &status);
+    if (trim(line).empty() && status >= 200) transfer->begin_body();
+    return size;
+  } catch (...) {
+    transfer->thrown = std::current_exception();
+    return 0;
+  }
 }
 
 std::size_t on_body(char* bytes, std::size_t /*one*/, std::size_t size, Transfer* transfer) {

@@ -1,7 +1,7 @@
 #include "kube/by_namespace.hpp"
 
-#include "kube/events.hpp"
 #include "kube/lists.hpp"
+#include "kube/read_kinds.hpp"
 #include "objects/surroundings.hpp"
 #include "objects/troubles.hpp"
 
@@ -12,7 +12,7 @@ void read_kind_in(const Client& client, Snapshot& cluster, const OptionalKind& k
   for (const std::string& version : kind.versions) {
     const Resource place{kind.group.empty() ? version : kind.group + "/" + version, kind.plural};
     const Listing listing =
-        client.list(place.path(ns), {.field_selector = kind.kind == "Event" ? telling_events() : ""});
+        client.list(place.path(ns), {.field_selector = kind.kind == "Event" ? events_to_read().field_selector : ""});
     if (listing.reply.status == 404) continue;
     for (const doc::Value item : listing.items) {
       if (!objects::add_event(cluster, kind.kind, item))

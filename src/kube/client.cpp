@@ -100,24 +100,23 @@ std::string pod_path(std::string_view ns, std::string_view name) { return Resour
 struct Client::State {
   Config config;
   std::mutex mutex;
-  std::vector<std::unique_ptr<Session>> sessions;  // the last is in use; threads may still be in the others
+  std::shared_ptr<const Session> current;  // threads may still be in earlier ones
   std::exception_ptr login_failure;
   std::map<std::pair<std::string, std::string>, Resource> discovered;
 
   // The session to use. It is renewed when it has expired, or is the one that the server `refused`.
-  const Session& session(const Session* refused = nullptr) {
+  std::shared_ptr<const Session> session(const Session* refused = nullptr) {
     const std::lock_guard lock(mutex);
-    if (!sessions.empty() && sessions.back().get() != refused && !has_expired(*sessions.back()))
-      return *sessions.back();
+    if (current && current.get() != refused && !has_expired(*current)) return current;
     // Threads that waited here must not each open a browser for a login that has just failed.
-    if (sessions.empty() && login_failure) std::rethrow_exception(login_failure);
+    if (!current && login_failure) std::rethrow_exception(login_failure);
     try {
-      sessions.push_back(std::make_unique<Session>(config, obtain_credentials(config)));
+      current = std::make_shared<Session>(config, obtain_credentials(config));
     } catch (const Error&) {
       login_failure = std::current_exception();
       throw;
     }
-    return *sessions.back();
+    return current;
   }
 
   // A clock that is wrong must not run the plugin for every request.
@@ -137,11 +136,11 @@ http::Response Client::send(http::Request request, const http::Receiver* receive
   if (!request.url.starts_with('/')) request.url.insert(0, "/");
   request.url.insert(0, config().server);
   add_impersonation(request.headers, config().as);
-  const Session& session = state_->session();
-  http::Response response = send_in(session, request, receiver);
+  const std::shared_ptr<const Session> session = state_->session();
+  http::Response response = send_in(*session, request, receiver);
   if (response.status != 401 || (!config().exec && config().token_file.empty())) return response;
   // A request that was not authenticated did nothing, so even a write may go again.
-  return send_in(state_->session(&session), request, receiver);
+  return send_in(*state_->session(session.get()), request, receiver);
 }
 
 Reply Client::get(const std::string& path) const {

@@ -78,6 +78,14 @@ class PageReceiver {
   std::optional<ListSplitter> splitter_;
 };
 
+bool is_missing(const Client& client, const Resource& place) {
+  const std::string collection = place.path();
+  const Reply reply = client.get(collection.substr(0, collection.rfind('/')));
+  if (!reply.ok() || !reply.object()["resources"]) return false;
+  return std::ranges::none_of(reply.object()["resources"].items(),
+                              [&](doc::Value served) { return served["name"].view() == place.plural; });
+}
+
 }  // namespace
 
 Reply stream_list(const Client& client, const std::string& collection, const ListOptions& options,
@@ -89,6 +97,7 @@ Reply stream_list(const Client& client, const std::string& collection, const Lis
     const std::int64_t left = page.count.remaining.value_or(0);
     if (sink.on_count && is_first_page(request) && left > 0 && left <= most_list_items)
       sink.on_count(static_cast<std::size_t>(page.count.items + left));
+    if (sink.on_version) sink.on_version(page.count.version);
     return page;
   };
   return walk_pages(collection, options, fetch, sink.restart);
@@ -115,6 +124,22 @@ std::vector<Resource> ServedGroups::places_of(const OptionalKind& kind) const {
     if (!api_versions_ || api_versions_->contains(api_version)) places.push_back({api_version, kind.plural});
   }
   return places;
+}
+
+std::optional<std::string> list_where_served(const Client& client, const ServedGroups& groups, const OptionalKind& kind,
+                                             const std::function<Reply(const Resource&)>& list) {
+  try {
+    for (const Resource& place : groups.places_of(kind)) {
+      const Reply reply = list(place);
+      if (reply.ok()) return std::nullopt;
+      // Permissions are checked first, so an account with few of them gets 403 for kinds that do not even exist.
+      if (reply.status == 404 || (reply.status == 403 && is_missing(client, place))) continue;
+      return "listing " + kind.plural + ": " + reply.message();
+    }
+    return std::nullopt;
+  } catch (const Error& error) {
+    return "listing " + kind.plural + ": " + error.what();
+  }
 }
 
 }  // namespace gpupool::kube

@@ -13,6 +13,7 @@ struct PageCount {
   std::int64_t items = 0;
   std::optional<std::int64_t> remaining;  // after it, where the server says
   std::string first_item;                 // anything that tells it from the others
+  std::string version;                    // the list's resourceVersion
 };
 
 }  // namespace gpupool::kube

@@ -86,6 +86,7 @@ bool ListSplitter::step(std::string_view& bytes) {
   if (list_left_ == 0) stage_ = Stage::after_list;
   if (header->number == 1) {
     const auto metadata = fields_of<4>(content);
+    count_.version = metadata[2].bytes;
     next_page_ = metadata[3].bytes;
     if (metadata[4].number != 0) count_.remaining = metadata[4].value;
   } else if (header->number == 2) {

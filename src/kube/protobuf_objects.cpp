@@ -303,6 +303,7 @@ PodSpec read_pod_spec(std::string_view message) {
     if (field.number == 33) add_spread(spec, field.bytes);
     if (field.number == 38) spec.scheduling_gates.emplace_back(bytes_of(field.bytes, 1));
     if (field.number == 39) add_device_claim(spec, field.bytes);
+    if (field.number == 43) spec.group = Rare(std::string(bytes_of(field.bytes, 1)));
     if (field.number == 40) read_requirements(field.bytes, spec.pod_requests, pod_limits);
   });
   add_containers(spec, message, host_network);

@@ -81,6 +81,7 @@ struct Schemas {
                               one(22, "azureDisk", azure_disk),
                               one(29, "ephemeral", ephemeral)};
   MessageSchema volume{{1, "name"}, {2, "", inlined, if_sent, &volume_source}};
+  MessageSchema scheduling_group{{1, "podGroupName"}};
   MessageSchema gate{{1, "name"}};
   MessageSchema device_claim{{1, "name"}, {3, "resourceClaimName"}, {4, "resourceClaimTemplateName"}};
   MessageSchema pod_spec{many(1, "volumes", volume),
@@ -101,7 +102,8 @@ struct Schemas {
                          many(33, "topologySpreadConstraints", spread),
                          many(38, "schedulingGates", gate),
                          many(39, "resourceClaims", device_claim),
-                         one(40, "resources", resources)};
+                         one(40, "resources", resources),
+                         one(43, "schedulingGroup", scheduling_group)};
   // A pod's, a node's and a Job's agree in these.
   MessageSchema condition{{1, "type"}, {2, "status"}, {5, "reason"}, {6, "message"}};
   MessageSchema made_claim{{1, "name"}, {2, "resourceClaimName"}};
@@ -163,11 +165,11 @@ struct Schemas {
                                   one(11, "ordinals", ordinals)};
   MessageSchema stateful_set{one(1, "metadata", metadata), one(2, "spec", stateful_set_spec)};
 
-  MessageSchema job_spec{{1, "parallelism", integer, if_sent},
-                         {2, "completions", integer, if_sent},
-                         one(4, "selector", selector),
-                         one(6, "template", pod_template),
-                         {10, "suspend", boolean, if_sent}};
+  MessageSchema only_its_presence{};
+  MessageSchema job_scheduling{one(2, "schedulingConstraints", only_its_presence)};
+  MessageSchema job_spec{{1, "parallelism", integer, if_sent}, {2, "completions", integer, if_sent},
+                         one(4, "selector", selector),         one(6, "template", pod_template),
+                         {10, "suspend", boolean, if_sent},    one(17, "scheduling", job_scheduling)};
   MessageSchema job_status{many(1, "conditions", condition)};
   MessageSchema job{one(1, "metadata", metadata), one(2, "spec", job_spec), one(3, "status", job_status)};
 };

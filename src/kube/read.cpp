@@ -9,44 +9,24 @@
 #include "base/side_by_side.hpp"
 #include "base/text.hpp"
 #include "kube/autoscaler_status.hpp"
-#include "kube/events.hpp"
 #include "kube/gpu_setup.hpp"
 #include "kube/lists.hpp"
 #include "kube/probes.hpp"
 #include "kube/protobuf.hpp"
 #include "kube/protobuf_schema.hpp"
+#include "kube/read_kinds.hpp"
 #include "objects/core.hpp"
 #include "objects/gpu_setup.hpp"
 #include "objects/node_groups.hpp"
 #include "objects/reduced.hpp"
 #include "objects/snapshot_builder.hpp"
 #include "objects/snapshot_writer.hpp"
-#include "objects/surroundings.hpp"
 
 namespace gpupool::kube {
 namespace {
 
 using Scope = ReadOptions::Scope;
 using Task = std::function<void()>;
-
-// Protobuf pages are never held, so their size is only a matter of round trips and of the server's memory.
-constexpr int protobuf_page_size = 2000;
-
-// As from a proxy that answers with names alone, or with a table.
-Error pod_not_whole(const std::string& name) {
-  return {ErrorKind::environment, "the reply's pod " + name + " is not whole: it has no containers"};
-}
-
-std::string read_kube_version(const Client& client) {
-  const Reply reply = client.get("/version");
-  if (!reply.ok()) return {};
-  // Feature gates follow the emulated version. Managed clusters write the minor version as "34+".
-  const bool emulated = !reply.object()["emulationMinor"].text().empty();
-  const std::string major = reply.object()[emulated ? "emulationMajor" : "major"].text();
-  std::string minor = reply.object()[emulated ? "emulationMinor" : "minor"].text();
-  minor.resize(std::min(minor.find_first_not_of("0123456789"), minor.size()));
-  return major.empty() || minor.empty() ? "" : major + "." + minor;
-}
 
 std::optional<bool> probe_toleration(const Client& client, const std::string& ns, const std::vector<Node>& nodes) {
   for (const Node& node : nodes) {
@@ -59,33 +39,6 @@ std::optional<bool> probe_toleration(const Client& client, const std::string& ns
     }
   }
   return std::nullopt;
-}
-
-std::vector<OptionalKind> workload_kinds_of(const objects::WorkloadKinds& table) {
-  std::vector<OptionalKind> kinds;
-  for (const objects::WorkloadKind& row : table.kinds) {
-    if (row.kind != "Pod" && !row.plural.empty()) kinds.push_back({row.kind, row.group, row.versions, row.plural});
-  }
-  return kinds;
-}
-
-std::vector<OptionalKind> workload_and_definition_kinds_of(const objects::WorkloadKinds& table) {
-  std::vector<OptionalKind> kinds = workload_kinds_of(table);
-  for (const objects::DefinitionKind& row : table.definitions)
-    kinds.push_back({row.kind, row.group, row.versions, row.plural});
-  return kinds;
-}
-
-std::vector<OptionalKind> surrounding_kinds_for(Scope scope) {
-  std::vector<OptionalKind> kinds;
-  for (const objects::SurroundingKind& row : objects::surrounding_kinds()) {
-    if (scope == Scope::usage && row.group != "resource.k8s.io") continue;
-    kinds.push_back({std::string(row.kind),
-                     std::string(row.group),
-                     {row.versions.begin(), row.versions.end()},
-                     std::string(row.plural)});
-  }
-  return kinds;
 }
 
 // The namespaces in which each kind owns a GPU pod, directly or not, as far as the snapshot's owners tell so far.
@@ -213,7 +166,7 @@ class ClusterReader {
     const bool only_saves = of_pods && options_.writer != nullptr;
     const auto add = [&](Object object) {
       if constexpr (of_pods) {
-        if (object.spec.containers.empty()) throw pod_not_whole(object.name);
+        expect_whole(object);
         if (options_.scope == Scope::usage) objects::reduce_to_usage(object);
         if (reduces_staying_pods_) objects::reduce_to_staying(object);
       }
@@ -251,31 +204,6 @@ class ClusterReader {
     return reply;
   }
 
-  // Why the kind could not be listed. A kind that the server does not have has no objects.
-  std::optional<std::string> list_where_served(const OptionalKind& kind,
-                                               const std::function<Reply(const Resource&)>& list) {
-    try {
-      for (const Resource& place : groups_->places_of(kind)) {
-        const Reply reply = list(place);
-        if (reply.ok()) return std::nullopt;
-        // Permissions are checked first, so an account with few of them gets 403 for kinds that do not even exist.
-        if (reply.status == 404 || (reply.status == 403 && is_missing(place, kind))) continue;
-        return "listing " + kind.plural + ": " + reply.message();
-      }
-      return std::nullopt;
-    } catch (const Error& error) {
-      return "listing " + kind.plural + ": " + error.what();
-    }
-  }
-
-  [[nodiscard]] bool is_missing(const Resource& place, const OptionalKind& kind) const {
-    const std::string collection = place.path();
-    const Reply reply = client_.get(collection.substr(0, collection.rfind('/')));
-    if (!reply.ok() || !reply.object()["resources"]) return false;
-    return std::ranges::none_of(reply.object()["resources"].items(),
-                                [&](doc::Value served) { return served["name"].view() == kind.plural; });
-  }
-
   void record(const OptionalKind& kind, const std::optional<std::string>& refusal) {
     if (refusal) unsave(kind.group, kind.kind);
     const std::lock_guard lock(mutex_);
@@ -283,7 +211,8 @@ class ClusterReader {
     refusal ? rest_.mark_refused(name, *refusal) : rest_.mark_listed(name);
   }
 
-  Reply read_workloads_at(const Resource& place, const OptionalKind& kind, const std::string& ns = {}) {
+  Reply read_workloads_at(const Resource& place, const ReadKind& read, const std::string& ns = {}) {
+    const OptionalKind& kind = read.kind;
     objects::SnapshotBuilder part(kinds_, options_.wanted);
     const auto take = [&](doc::Value item) {
       if (options_.writer == nullptr) part.add(place.api_version, kind.kind, item);
@@ -295,12 +224,9 @@ class ClusterReader {
                         unsave(kind.group, kind.kind);
                       },
                   .take_json = [&](doc::Value item, const doc::Stream&) { take(item); }};
-    // A workflow's status holds every step that it ever ran, and only its name and owner are of use.
-    const objects::WorkloadKind* row = objects::find_kind(kinds_, place.api_version, kind.kind);
-    ListOptions options{.metadata_only = row != nullptr && row->workflow};
     doc::Builder document("GET " + place.path());
-    // A user's own rows may read fields that the schema lacks.
-    const MessageSchema* schema = options_.kind_files.empty() ? schema_of(place.api_version, kind.kind) : nullptr;
+    ListOptions options{.metadata_only = read.metadata_only};
+    const MessageSchema* schema = read.may_be_protobuf ? schema_of(place.api_version, kind.kind) : nullptr;
     if (schema != nullptr) {
       sink.take_protobuf = [&](std::string_view message) { take(transcode(message, *schema, document)); };
       options.page_size = protobuf_page_size;
@@ -315,18 +241,22 @@ class ClusterReader {
     return reply;
   }
 
-  void read_workloads(const OptionalKind& kind) {
-    const auto refusal = list_where_served(kind, [&](const Resource& place) { return read_workloads_at(place, kind); });
+  void read_workloads(const ReadKind& read) {
+    const OptionalKind& kind = read.kind;
+    const auto refusal = list_where_served(client_, *groups_, kind,
+                                           [&](const Resource& place) { return read_workloads_at(place, read); });
     record(kind, refusal);
     if (refusal && options_.settles_for_ns)
-      list_where_served(kind, [&](const Resource& place) { return read_workloads_at(place, kind, options_.ns); });
+      list_where_served(client_, *groups_, kind,
+                        [&](const Resource& place) { return read_workloads_at(place, read, options_.ns); });
   }
 
-  void read_surroundings(const OptionalKind& kind, const std::string& field_selector = {}) {
-    record(kind, list_where_served(kind, [&](const Resource& place) {
+  void read_surroundings(const ReadKind& read) {
+    const OptionalKind& kind = read.kind;
+    record(kind, list_where_served(client_, *groups_, kind, [&](const Resource& place) {
              std::vector<std::pair<doc::Value, std::shared_ptr<const doc::Tree>>> items;
              Reply reply = stream(
-                 place.path(), {.field_selector = field_selector, .cached = options_.scope == Scope::usage},
+                 place.path(), {.field_selector = read.field_selector, .cached = options_.scope == Scope::usage},
                  {.restart = [&] { items.clear(); },
                   .take_json = [&](doc::Value item, const doc::Stream& page) { items.emplace_back(item, page.tree); }});
              if (!reply.ok()) return reply;
@@ -360,30 +290,28 @@ class ClusterReader {
       save("v1", "ConfigMap", map);
     });
     record({autoscaler_status_kind}, refusal);
-    if (refusal || !options_.pods_stay) read_surroundings({"Event", "", {"v1"}, "events"}, telling_events());
+    if (refusal || !options_.pods_stay) read_surroundings(events_to_read());
   }
 
   void read_rest() {
     if (!groups_) groups_.emplace(client_);
-    std::vector<Task> tasks{[this] { rest_.cluster().kube_version = read_kube_version(client_); }};
+    std::vector<Task> tasks{[this] { rest_.cluster().kube_version = kube_version_in(client_.get("/version")); }};
     if (options_.scope == Scope::planning) {
       tasks.emplace_back([this] { read_setup(); });
       tasks.emplace_back([this] { read_autoscaler_and_events(); });
-      for (const objects::MachineGroupKind& row : objects::machine_group_kinds)
-        tasks.emplace_back([this, row] {
-          read_surroundings({row.kind, row.group, {"v1beta2", "v1beta1"}, row.plural});
-        });
-      for (const OptionalKind& kind : workload_and_definition_kinds_of(kinds_))
+      for (const ReadKind& kind : workloads_to_read(kinds_, options_.kind_files))
         tasks.emplace_back([this, kind] { read_workloads(kind); });
     }
-    for (const OptionalKind& kind : surrounding_kinds_for(options_.scope))
-      tasks.emplace_back([this, kind] { read_surroundings(kind); });
+    for (const ReadKind& kind : surroundings_to_read()) {
+      if (options_.scope == Scope::planning || tells_who_holds_what(kind.kind))
+        tasks.emplace_back([this, kind] { read_surroundings(kind); });
+    }
     run_side_by_side(tasks);
   }
 
   // Only names and owners, in one namespace or in all. A refusal leaves the owners to be told by their names.
   void read_owner_names(const OptionalKind& kind, const std::string& ns, std::vector<Controller>& all) {
-    list_where_served(kind, [&](const Resource& place) {
+    list_where_served(client_, *groups_, kind, [&](const Resource& place) {
       std::vector<Controller> found;
       const auto take_json = [&](doc::Value item, const doc::Stream&) {
         const ObjectRef ref{.ns = item["metadata"]["namespace"].text("default"),

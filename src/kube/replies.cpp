@@ -145,7 +145,7 @@ Page json_page(Reply reply) {
   }
   std::string next = reply.object()["metadata"]["continue"].text();
   const std::vector<doc::Value> listed = reply.object()["items"].items();
-  PageCount count{.items = std::ssize(listed)};
+  PageCount count{.items = std::ssize(listed), .version = reply.object()["metadata"]["resourceVersion"].text()};
   if (const doc::Value remaining = reply.object()["metadata"]["remainingItemCount"])
     count.remaining = remaining.integer();
   if (!listed.empty() && listed.front().type() == doc::Value::Type::map && listed.front()["metadata"]["name"]) {

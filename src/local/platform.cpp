@@ -1,5 +1,6 @@
 #include "local/platform.hpp"
 
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include <csignal>
@@ -13,6 +14,9 @@
 
 #ifdef __linux__
 #include <sys/prctl.h>
+#endif
+#ifdef __GLIBC__
+#include <malloc.h>
 #endif
 
 namespace gpupool::local::platform {
@@ -46,6 +50,34 @@ void die_with_parent(int parent) {
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
   if (getppid() != parent) raise(SIGKILL);
+}
+
+void close_descriptors_from(int first) {
+#ifdef __GLIBC__
+  closefrom(first);
+#else
+  for (int number = first; number < getdtablesize(); ++number) close(number);
+#endif
+}
+
+void limit_memory_growth(std::size_t bytes) {
+  rlim_t pages = 0;
+  if (!(std::istringstream(kernel_file("/proc/self/statm")) >> pages)) return;
+  const rlim_t most = pages * static_cast<rlim_t>(getpagesize()) + bytes;
+  const rlimit limit{most, most};
+  setrlimit(RLIMIT_AS, &limit);
+}
+
+void keep_heap_small() {
+#ifdef __GLIBC__
+  mallopt(M_ARENA_MAX, 2);
+#endif
+}
+
+void return_free_memory() {
+#ifdef __GLIBC__
+  malloc_trim(0);
+#endif
 }
 
 void adopt_orphans() {

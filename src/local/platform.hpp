@@ -12,6 +12,13 @@ namespace gpupool::local::platform {
 void die_with_parent(int parent);
 // Makes this process the parent of any descendant that loses its own.
 void adopt_orphans();
+// For a forked copy. The first works everywhere.
+void close_descriptors_from(int first);
+// Allocations fail once the address space has grown by that much.
+void limit_memory_growth(std::size_t bytes);
+// For a program that runs long and has many threads: keeps the heap from holding on to what is free.
+void keep_heap_small();
+void return_free_memory();
 // Nothing for a process that has ended, even if nobody has collected it yet.
 [[nodiscard]] std::optional<int> parent_of(int pid);
 // Parents come before their children.

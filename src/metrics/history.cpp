@@ -87,30 +87,6 @@ const Metric& metric_of(const GaugeKind& kind, const Labels& labels) {
 
 void raise_to(std::optional<double>& kept, double value) { kept = std::max(kept.value_or(value), value); }
 
-Error no_series(const Endpoint& endpoint, const QueryOptions& options, const advise::Window& window) {
-  return {
-      ErrorKind::environment,
-      fmt::format("{} has no DCGM series (DCGM_FI_DEV_FB_USED or DCGM_FI_DEV_FB_USED_BYTES){} between {} and {}",
-                  endpoint.name, options.matchers.empty() ? "" : " with " + options.matchers,
-                  format_time(window.start()), format_time(window.end)),
-      "Likely causes: dcgm-exporter is not running, or not scraped (its ServiceMonitor is off, or lacks the label "
-      "that Prometheus selects); this is another cluster's Prometheus, or another tenant's; --cluster-label matches "
-      "nothing; --end and --window lie outside the retention."};
-}
-
-// Pod and node names repeat from cluster to cluster.
-void refuse_mixed_clusters(const std::vector<std::pair<Labels, double>>& series, const Endpoint& endpoint) {
-  for (const char* label : {"cluster", "k8s_cluster", "cluster_name", "kubernetes_cluster"}) {
-    std::set<std::string> names;
-    for (const auto& entry : series) names.emplace(value_of(entry.first, label));
-    names.erase("");
-    if (names.size() < 2) continue;
-    throw bad_input(
-        {}, fmt::format("{} holds several clusters: {}", endpoint.name, abridged({names.begin(), names.end()})),
-        fmt::format("Choose one with --cluster-label {}.", shell_word(fmt::format("{}={}", label, *names.begin()))));
-  }
-}
-
 class DcgmReader {
  public:
   DcgmReader(const Endpoint& endpoint, const QueryOptions& options, advise::History& history)
@@ -181,8 +157,10 @@ class DcgmReader {
                    labels_.learn(labels);
                    peaks.emplace_back(labels, samples.front().value);
                  });
-    if (peaks.empty() && is_memory(kind)) throw no_series(endpoint_, options_, window());
-    refuse_mixed_clusters(peaks, endpoint_);
+    if (peaks.empty() && is_memory(kind)) throw no_dcgm_series(endpoint_, options_, window());
+    ClusterNames clusters;
+    for (const auto& peak : peaks) clusters.learn(peak.first);
+    clusters.refuse_several(endpoint_);
     const Sink sink = into(kind, [](Gauge& gauge, Sample, double value) { raise_to(gauge.peak, value); });
     std::set<std::string_view> in_use;
     for (const auto& [labels, peak] : peaks) {
@@ -323,6 +301,32 @@ class DcgmReader {
 };
 
 }  // namespace
+
+Error no_dcgm_series(const Endpoint& endpoint, const QueryOptions& options, const advise::Window& window) {
+  return {
+      ErrorKind::environment,
+      fmt::format("{} has no DCGM series (DCGM_FI_DEV_FB_USED or DCGM_FI_DEV_FB_USED_BYTES){} between {} and {}",
+                  endpoint.name, options.matchers.empty() ? "" : " with " + options.matchers,
+                  format_time(window.start()), format_time(window.end)),
+      "Likely causes: dcgm-exporter is not running, or not scraped (its ServiceMonitor is off, or lacks the label "
+      "that Prometheus selects); this is another cluster's Prometheus, or another tenant's; --cluster-label matches "
+      "nothing; --end and --window lie outside the retention."};
+}
+
+void ClusterNames::learn(const Labels& labels) {
+  for (const char* label : {"cluster", "k8s_cluster", "cluster_name", "kubernetes_cluster"}) {
+    if (const std::string_view name = value_of(labels, label); !name.empty()) by_label_[label].emplace(name);
+  }
+}
+
+void ClusterNames::refuse_several(const Endpoint& endpoint) const {
+  for (const auto& [label, names] : by_label_) {
+    if (names.size() < 2) continue;
+    throw bad_input(
+        {}, fmt::format("{} holds several clusters: {}", endpoint.name, abridged({names.begin(), names.end()})),
+        fmt::format("Choose one with --cluster-label {}.", shell_word(fmt::format("{}={}", label, *names.begin()))));
+  }
+}
 
 advise::History read_history(const Endpoint& endpoint, const QueryOptions& options, const advise::Window& window,
                              double percentile) {

@@ -1,5 +1,8 @@
 #pragma once
 
+#include <map>
+#include <set>
+
 #include "advise/history.hpp"
 #include "metrics/prometheus.hpp"
 
@@ -13,5 +16,17 @@ namespace gpupool::metrics {
 // Whether the server answers at all, and whether it has DCGM series in the last day of the window.
 [[nodiscard]] Observed<bool> has_dcgm_series(const Endpoint& endpoint, const QueryOptions& options,
                                              const advise::Window& window);
+
+[[nodiscard]] Error no_dcgm_series(const Endpoint& endpoint, const QueryOptions& options, const advise::Window& window);
+
+// Pod and node names repeat from cluster to cluster.
+class ClusterNames {
+ public:
+  void learn(const Labels& labels);
+  void refuse_several(const Endpoint& endpoint) const;
+
+ private:
+  std::map<std::string, std::set<std::string>> by_label_;
+};
 
 }  // namespace gpupool::metrics

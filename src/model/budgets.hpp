@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/gangs.hpp"
 #include "model/pod.hpp"
 
 namespace gpupool {
@@ -26,6 +27,7 @@ struct ResourceFlavor {
   Labels node_labels;
   std::vector<Taint> node_taints;
   std::vector<Toleration> tolerations;  // added to the pods that get the flavor
+  std::string topology;
 };
 
 struct FlavorQuota {
@@ -42,6 +44,13 @@ struct QuotaGroup {
 };
 
 struct ClusterQueue {
+  // Whom it may evict to admit a workload.
+  enum class Evicts { nobody, lower_priority, anybody };
+  struct Check {
+    std::string name;
+    std::vector<std::string> flavors;  // none for all
+  };
+
   std::string name;
   std::string cohort;
   std::optional<Selector> namespaces;  // nothing admits no namespace
@@ -49,10 +58,30 @@ struct ClusterQueue {
   std::string stop_policy;  // empty while it runs
   std::string inactive;     // Kueue's reason, when it reports the queue as not active
   bool strict_order = false;
-  bool preempts = false;
-  bool has_admission_checks = false;
+  Evicts own_workloads = Evicts::nobody;
+  Evicts borrowers = Evicts::nobody;
+  std::vector<Check> admission_checks;
   std::int64_t pending_workloads = 0;
   std::optional<std::map<std::string, Resources>> reserved;  // by flavor; nothing when the object has no status
+};
+
+struct AdmissionCheck {
+  enum class Kind { other, multikueue, provisioning };
+
+  std::string name;
+  Kind kind = Kind::other;
+  std::string config;
+};
+
+struct ProvisioningConfig {
+  std::string name;
+  bool makes_nodes = true;             // or else it only looks for room
+  std::vector<std::string> resources;  // it is for pods that ask for one of these; none for all
+};
+
+struct WorkloadPriorityClass {
+  std::string name;
+  std::int32_t value = 0;
 };
 
 struct Cohort {
@@ -77,7 +106,7 @@ struct QueuedWorkload {
   bool has_quota = false;
   bool admitted = false;
   bool finished = false;
-  std::string message;  // why it has no quota, in Kueue's words
+  std::string message;  // why it has no quota, or what a check waits for, in Kueue's words
   std::string local_queue;
   std::string cluster_queue;                  // that gave it its quota
   std::map<std::string, Resources> reserved;  // by flavor; at least this much, while it has its quota
@@ -111,6 +140,10 @@ struct Budgets {
   std::vector<Cohort> cohorts;
   std::vector<LocalQueue> local_queues;
   std::vector<QueuedWorkload> queued_workloads;
+  std::vector<NodeTopology> topologies;
+  std::vector<AdmissionCheck> admission_checks;
+  std::vector<ProvisioningConfig> provisioning_configs;
+  std::vector<WorkloadPriorityClass> workload_priorities;
   std::vector<NodePool> node_pools;
   std::vector<NodeOverlay> node_overlays;
 };

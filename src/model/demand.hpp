@@ -9,6 +9,7 @@
 #include "base/error.hpp"
 #include "base/units.hpp"
 #include "model/devices.hpp"
+#include "model/gangs.hpp"
 #include "model/pod.hpp"
 #include "model/template_facts.hpp"
 
@@ -38,6 +39,11 @@ struct GpuMemory {
 };
 
 using GpuDemand = std::variant<NoGpu, WholeDevices, GpuMemory>;
+
+[[nodiscard]] inline bool is_for_other_accelerator(const GpuDemand& gpu) {
+  const auto* whole = std::get_if<WholeDevices>(&gpu);
+  return whole != nullptr && is_other_accelerator(whole->resource);
+}
 
 // How a controller replaces its pods, with percentages resolved.
 struct RollingUpdate {
@@ -81,6 +87,7 @@ struct Demand {
   std::optional<LlmServer> server;  // only of a workload in the input
   Rare<TemplateFacts> facts;        // likewise
   Rare<DryRun> dry_run;
+  Rare<Grouping> grouping;
   ApplyMarks marks;
   bool operator==(const Demand&) const = default;
 };

@@ -5,6 +5,7 @@
 #include <string>
 #include <vector>
 
+#include "model/card_share.hpp"
 #include "model/pod.hpp"
 
 namespace gpupool {
@@ -128,6 +129,7 @@ struct DeviceObjects {
   std::vector<ResourceClaim> claims;
   std::vector<ClaimTemplate> templates;
   std::vector<DeviceTaintRule> taint_rules;
+  std::vector<SliceAllocation> slice_allocations;
 };
 
 }  // namespace gpupool

@@ -27,6 +27,12 @@ Resources requests_of(const PodSpec& spec) {
   return total;
 }
 
+Resources room_taken_by(const PodSpec& spec) {
+  Resources requests = requests_of(spec);
+  requests["pods"] = 1;
+  return requests;
+}
+
 Resources limits_of(const PodSpec& spec) {
   PodSpec limited{.containers = spec.containers, .pod_requests = *spec.pod_limits};
   for (Container& container : limited.containers) container.requests = container.limits;
@@ -51,8 +57,9 @@ std::string namesake_group(std::string_view group, std::string_view kind) {
   constexpr std::string_view built_in[] = {"Job", "CronJob", "Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"};
   // Kubernetes' own groups of workloads have no dot.
   if (group.find('.') == std::string_view::npos) return {};
-  const bool taken =
-      std::ranges::count(built_in, kind) > 0 || (kind == "InferenceService" && group != "serving.kserve.io");
+  const bool taken = std::ranges::count(built_in, kind) > 0 ||
+                     (kind == "InferenceService" && group != "serving.kserve.io") || kind == "PodGroup" ||
+                     kind == "Queue" || (kind == "Topology" && group != "kueue.x-k8s.io");
   return std::string(taken ? group : "");
 }
 

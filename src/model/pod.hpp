@@ -79,7 +79,8 @@ struct PodSpec {
   std::vector<InlineDisk> disks;
   std::vector<PodClaim> device_claims;
   std::vector<std::string> scheduling_gates;
-  std::string scheduler;  // empty for the default one
+  std::string scheduler;    // empty for the default one
+  Rare<std::string> group;  // spec.schedulingGroup: one of Kubernetes' own PodGroups
   std::string runtime_class;
   std::string priority_class;
   std::optional<std::int32_t> priority;  // nothing before admission, and in older snapshots
@@ -91,6 +92,8 @@ struct PodSpec {
 // What the scheduler reserves: the larger of the apps with all sidecars and of each init container with the sidecars
 // before it, plus overhead.
 [[nodiscard]] Resources requests_of(const PodSpec& spec);
+// The same, and one of "pods".
+[[nodiscard]] Resources room_taken_by(const PodSpec& spec);
 
 // The limits, added up in the same way, without overhead.
 [[nodiscard]] Resources limits_of(const PodSpec& spec);

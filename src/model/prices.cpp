@@ -37,13 +37,12 @@ bool price_names(const Price& price, Price::Key key, const PricedNode& node) {
 }
 
 bool is_spot_node(const PricedNode& node) {
-  constexpr std::string_view keys[] = {"karpenter.sh/capacity-type", "eks.amazonaws.com/capacityType",
-                                       "kubernetes.azure.com/scalesetpriority", "kubernetes.azure.com/priority"};
-  return std::ranges::any_of(keys, [&](std::string_view key) { return lower_case(label_on(node, key)) == "spot"; });
+  return std::ranges::any_of(names::capacity_type_labels,
+                             [&](std::string_view key) { return lower_case(label_on(node, key)) == "spot"; });
 }
 
 bool price_holds_for(const Price& price, const PricedNode& node) {
-  const std::string_view region = label_on(node, "topology.kubernetes.io/region");
+  const std::string_view region = label_on(node, names::region);
   return (price.region.empty() || region.empty() || lower_case(price.region) == lower_case(region)) &&
          (!price.spot || *price.spot == is_spot_node(node));
 }

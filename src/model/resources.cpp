@@ -5,6 +5,7 @@
 #include <limits>
 
 #include "base/text.hpp"
+#include "model/names.hpp"
 
 namespace gpupool {
 namespace {
@@ -65,15 +66,39 @@ std::string format_amount(std::string_view resource, std::int64_t amount) {
   return std::to_string(amount) + suffixes.at(step);
 }
 
+bool is_other_accelerator(std::string_view name) {
+  return name == names::neuron || name == names::neuron_device || name == names::neuron_core || name == names::tpu ||
+         name.starts_with("habana.ai/");
+}
+
+bool is_accelerator_driver(std::string_view driver) {
+  return driver == "neuron.aws.com" || driver == "tpu.google.com" || driver == "gaudi.intel.com";
+}
+
+bool is_unknown_device(std::string_view name) {
+  if (!contains(name, "/") || is_gpu_resource(name) || is_gpu_share_size(name)) return false;
+  // Network ports and addresses, a virtual machine's helpers, and Kubernetes' and sharing layers' own accounts.
+  constexpr std::array known{"kubernetes.io/", "vpc.amazonaws.com/",
+                             "networking.",    "rdma",
+                             "sriov",          "hostdev",
+                             "mlnx",           "mellanox",
+                             "infiniband",     "devices.kubevirt.io/",
+                             "/fuse",          "/priority",
+                             "volcano.sh/",    "koordinator.sh/"};
+  return std::ranges::none_of(known, [&](const char* part) { return contains(name, part); });
+}
+
 bool is_gpu_resource(std::string_view name) {
   const auto slash = name.find('/');
   if (slash == std::string_view::npos) return false;
   const std::string_view domain = name.substr(0, slash);
   const std::string_view local = without_shared(name.substr(slash + 1));
   if (local == "gpu" || local == "vgpu" || local == "sgpu") return true;
+  if (is_other_accelerator(name)) return true;
   if (domain == "nvidia.com") return is_nvidia_gpu_name(local) && !is_gpu_share_size(name);
   if (domain == "amd.com") return contains(local, "px_nps");
   if (domain == "gpu.intel.com") return local == "i915" || local == "xe";
+  if (domain == "mig.das.com") return true;
   if (domain == "volcano.sh") return local == "vgpu-number" || local == "gpu-number";
   if (domain == "deviceclass.resource.kubernetes.io") return is_gpu_driver(local) || local == "mig.nvidia.com";
   // Alibaba's and Tencent's pods ask for no count at all, so the size of the share is the unit.
@@ -83,11 +108,16 @@ bool is_gpu_resource(std::string_view name) {
 bool is_gpu_share_size(std::string_view name) {
   const auto slash = name.find('/');
   if (slash == std::string_view::npos || name == "aliyun.com/gpu-mem") return false;
-  constexpr std::array parts{"gpumem", "gpucores", "gpu-mem", "gpu-core", "gpu-milli", "vcuda-memory", "millicores"};
+  constexpr std::array parts{"gpumem",     "gpucores",   "gpu-mem",  "gpu-core",   "gpu-milli", "vcuda-memory",
+                             "millicores", "dcumem",     "dcucores", "vmemory",    "vcore",     ".vMem",
+                             ".vCore",     "gcu-memory", "gcu-core", "vxpu-memory"};
+  if (name.starts_with("huawei.com/Ascend")) return name.ends_with("-memory") || name.ends_with("-core");
   return std::ranges::any_of(parts, [&](const char* part) { return contains(name.substr(slash), part); });
 }
 
-bool is_gpu_driver(std::string_view driver) { return driver.starts_with("gpu."); }
+bool is_gpu_driver(std::string_view driver) {
+  return is_accelerator_driver(driver) || driver.starts_with("gpu.") || driver.starts_with("hami-core-gpu.");
+}
 
 std::optional<std::string> mig_profile_of(std::string_view resource) {
   if (!resource.starts_with(mig_prefix)) return std::nullopt;

@@ -21,7 +21,12 @@ void raise_to(Resources& peak, const Resources& other);
 // "1500m", "64Gi", "4".
 [[nodiscard]] std::string format_amount(std::string_view resource, std::int64_t amount);
 
-// Counts GPU devices, slices or shares, of any vendor. Not names that size a share (nvidia.com/gpumem).
+// Gaudi, Neuron or TPU. They count as GPUs, but no mode cuts them, shares them or takes their limit away.
+[[nodiscard]] bool is_other_accelerator(std::string_view name);
+[[nodiscard]] bool is_accelerator_driver(std::string_view driver);
+// An extended resource that may be an accelerator, and is none that we know.
+[[nodiscard]] bool is_unknown_device(std::string_view name);
+// Counts devices, slices or shares, of any vendor. Not names that size a share (nvidia.com/gpumem).
 [[nodiscard]] bool is_gpu_resource(std::string_view name);
 // Sizes a share of a GPU for another layer (nvidia.com/gpumem): whoever asks for it is on a card.
 [[nodiscard]] bool is_gpu_share_size(std::string_view name);

@@ -50,6 +50,7 @@ struct Snapshot {
   std::vector<Definition> definitions;
   Policies policies;
   Budgets budgets;
+  GangObjects gangs;
   DeviceObjects devices;
   StorageObjects storage;
   GpuSetup gpu_setup;

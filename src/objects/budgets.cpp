@@ -134,21 +134,28 @@ ResourceQuota decode_quota(doc::Value object) {
 ResourceFlavor decode_flavor(doc::Value object) {
   return {.node_labels = decode_labels(object["spec"]["nodeLabels"]),
           .node_taints = decode_taints(object["spec"]["nodeTaints"]),
-          .tolerations = decode_tolerations(object["spec"]["tolerations"])};
+          .tolerations = decode_tolerations(object["spec"]["tolerations"]),
+          .topology = object["spec"]["topologyName"].text()};
 }
 
 ClusterQueue decode_cluster_queue(doc::Value object) {
   const doc::Value spec = object["spec"];
-  const auto allows = [&](std::string_view policy) { return spec["preemption"][policy].text("Never") != "Never"; };
+  const auto evicts = [&](std::string_view policy) {
+    using enum ClusterQueue::Evicts;
+    const std::string whom = spec["preemption"][policy].text("Never");
+    return whom == "Never" ? nobody : whom == "Any" ? anybody : lower_priority;
+  };
   ClusterQueue queue{.cohort = spec["cohortName"].text(spec["cohort"].view()),  // renamed in v1beta2
                      .namespaces = decode_selector(spec["namespaceSelector"]),
                      .groups = decode_quota_groups(spec),
                      .stop_policy = stop_policy_of(spec),
                      .strict_order = spec["queueingStrategy"].view() == "StrictFIFO",
-                     .preempts = allows("withinClusterQueue") || allows("reclaimWithinCohort"),
-                     .has_admission_checks = !spec["admissionChecks"].items().empty() ||
-                                             !spec["admissionChecksStrategy"]["admissionChecks"].items().empty(),
+                     .own_workloads = evicts("withinClusterQueue"),
+                     .borrowers = evicts("reclaimWithinCohort"),
                      .pending_workloads = object["status"]["pendingWorkloads"].integer()};
+  for (std::string& name : spec["admissionChecks"].texts()) queue.admission_checks.push_back({std::move(name)});
+  for (const doc::Value check : spec["admissionChecksStrategy"]["admissionChecks"].items())
+    queue.admission_checks.push_back({check["name"].text(), check["onFlavors"].texts()});
   if (const doc::Value active = budget_condition(object, "Active"); active["status"].view() == "False") {
     queue.inactive = active["message"].text(active["reason"].text("no reason given"));
   }
@@ -172,6 +179,10 @@ QueuedWorkload decode_queued_workload(doc::Value object) {
                           .admitted = holds("Admitted"),
                           .finished = holds("Finished")};
   if (!workload.has_quota) workload.message = budget_condition(object, "QuotaReserved")["message"].text();
+  for (const doc::Value check : object["status"]["admissionChecks"].items()) {
+    if (workload.has_quota && check["state"].view() != "Ready" && !check["message"].view().empty())
+      workload.message = check["name"].text() + ": " + check["message"].text();
+  }
   workload.local_queue = object["spec"]["queueName"].text();
   workload.cluster_queue = object["status"]["admission"]["clusterQueue"].text();
   if (workload.has_quota && !workload.finished) workload.reserved = decode_admission(object["status"]);
@@ -179,6 +190,24 @@ QueuedWorkload decode_queued_workload(doc::Value object) {
     workload.owner = {owners[0]["kind"].text(), object["metadata"]["namespace"].text(), owners[0]["name"].text()};
   }
   return workload;
+}
+
+AdmissionCheck decode_admission_check(doc::Value object) {
+  using enum AdmissionCheck::Kind;
+  const std::string_view controller = object["spec"]["controllerName"].view();
+  return {.kind = controller == "kueue.x-k8s.io/multikueue"             ? multikueue
+                  : controller == "kueue.x-k8s.io/provisioning-request" ? provisioning
+                                                                        : other,
+          .config = object["spec"]["parameters"]["name"].text()};
+}
+
+ProvisioningConfig decode_provisioning_config(doc::Value object) {
+  return {.makes_nodes = !object["spec"]["provisioningClassName"].view().starts_with("check-capacity."),
+          .resources = object["spec"]["managedResources"].texts()};
+}
+
+WorkloadPriorityClass decode_workload_priority(doc::Value object) {
+  return {.value = decode_priority(object["value"]).value_or(0)};
 }
 
 NodePool decode_node_pool(doc::Value object) {

@@ -207,6 +207,7 @@ PodSpec decode_pod_spec(doc::Value spec) {
   decoded.never_preempts = spec["preemptionPolicy"].view() == "Never";
   decoded.has_deadline = static_cast<bool>(spec["activeDeadlineSeconds"]);
   if (const auto name = spec["schedulerName"].view(); name != names::default_scheduler) decoded.scheduler = name;
+  decoded.group = Rare(spec["schedulingGroup"]["podGroupName"].text());
   for (const doc::Value volume : spec["volumes"].items()) add_pod_volume(decoded, volume);
   for (const doc::Value gate : spec["schedulingGates"].items()) decoded.scheduling_gates.push_back(gate["name"].text());
   return decoded;

@@ -8,6 +8,7 @@
 #include "model/names.hpp"
 #include "objects/apply_marks.hpp"
 #include "objects/core.hpp"
+#include "objects/grouping.hpp"
 #include "objects/servers.hpp"
 #include "objects/volumes.hpp"
 
@@ -204,6 +205,7 @@ std::vector<Demand> decode_demands(const WorkloadKind& kind, doc::Value object, 
     demands.push_back(std::move(demand));
   }
   set_gpu_demands(demands, object, templates);
+  set_groupings(demands, kind.groups, object, templates);
   return demands;
 }
 

@@ -163,6 +163,17 @@ DeviceTaintRule decode_device_taint_rule(doc::Value object) {
           .taint = {taint["key"].text(), taint["value"].text(), taint["effect"].text()}};
 }
 
+SliceAllocation decode_slice_allocation(doc::Value object) {
+  const doc::Value spec = object["spec"];
+  return {.pod_ns = spec["podRef"]["namespace"].text(),
+          .pod = spec["podRef"]["name"].text(),
+          .node = spec["nodename"].text(),
+          .card = spec["gpuUUID"].text(),
+          .profile = spec["profile"].text(),
+          .start = spec["migPlacement"]["start"].integer(),
+          .size = spec["migPlacement"]["size"].integer()};
+}
+
 ResourceClaim decode_claim(doc::Value object) {
   const doc::Value status = object["status"];
   ResourceClaim claim{.spec = decode_claim_spec(object["spec"]),

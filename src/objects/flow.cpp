@@ -245,7 +245,7 @@ bool is_descriptor(const Object& object) {
   return object.kind == "Component" && group_of(object.api_version) == "videoflow.io";
 }
 
-Flow decode_flow(doc::Value document, std::vector<Finding>& notes) {
+Flow decode_flow(doc::Value document, std::vector<Finding>& notes, bool may_name_files) {
   const doc::Value metadata = document["metadata"];
   const doc::Value spec = document["spec"];
   expect_our_version(document);
@@ -257,8 +257,12 @@ Flow decode_flow(doc::Value document, std::vector<Finding>& notes) {
       .ns = metadata["namespace"] ? dns_label(metadata, "namespace") : "",
       .where = document.where(),
       .type = one_of_words(spec["type"], {"realtime", "batch"}) == "batch" ? Flow::Type::batch : Flow::Type::realtime};
-  for (const doc::Value entry : spec["components"].items())
+  for (const doc::Value entry : spec["components"].items()) {
+    if (!may_name_files && entry["descriptor"])
+      throw entry["descriptor"].error("names a file, which pasted text cannot",
+                                      "Give the component its own gpu and resources.");
     flow.components.push_back(decode_component(entry, flow.type, notes));
+  }
   if (flow.components.empty()) {
     throw bad_input(spec.where(), "the flow has no components",
                     "List them under spec.components; or the file is cut off.");

@@ -16,7 +16,7 @@ inline constexpr RollingUpdate flow_rolling_update{.max_surge = 0, .max_unavaila
 [[nodiscard]] bool is_descriptor(const Object& object);
 
 // Reads its descriptors from beside the file that it is in.
-[[nodiscard]] Flow decode_flow(doc::Value document, std::vector<Finding>& notes);
+[[nodiscard]] Flow decode_flow(doc::Value document, std::vector<Finding>& notes, bool may_name_files = true);
 // A descriptor by itself, as a flow of that one component.
 [[nodiscard]] Flow flow_of_descriptor(doc::Value descriptor);
 

@@ -68,10 +68,11 @@ void add_command_hints(std::vector<std::string>& hints, const std::vector<std::s
 }  // namespace
 
 bool keeps_annotation(std::string_view key) {
-  return key.starts_with(names::prefix) || key == names::hami_handshake || key == card_part_devices ||
+  if (is_listed(names::gang_annotations, key)) return true;
+  return key.starts_with(names::prefix) || key == names::koordinator_grants || key == card_part_devices ||
          key == names::scale_down_disabled || key == names::machine_cluster ||
          is_listed(names::machine_annotations, key) || is_listed(names::node_sharing_annotations, key) ||
-         is_listed(names::pod_sharing_annotations, key);
+         is_listed(names::pod_sharing_annotations, key) || is_listed(names::card_choice_annotations, key);
 }
 
 bool may_use_gpu(const Pod& pod) {

@@ -143,6 +143,7 @@ void keep_pod_spec(KeptShape& spec) {
              "volumes.persistentVolumeClaim.claimName",
              "resourceClaims.*",
              "schedulingGates.name",
+             "schedulingGroup.podGroupName",
              "schedulerName",
              "runtimeClassName",
              "priorityClassName",

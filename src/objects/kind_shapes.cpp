@@ -73,7 +73,7 @@ class ShapeFinder {
     add_names(kind.let, names);
     for (const UnmodelledRule& rule : kind.unmodelled) keep(rule.guard, rule.each ? at_each(*rule.each, names) : names);
     if (kind.workflow) start_at_steps(kind, names);
-    for (const TemplateRule& rule : kind.templates) add_template(rule, names);
+    for (const TemplateRule& rule : kind.templates) add_template(rule, kind.groups, names);
     // Nothing is made of a workflow that is in the cluster, but that it owns pods.
     if (kind.workflow) shapes_[own[0].kind] = {};
     keep_metadata(shapes_[own[0].kind]);
@@ -169,12 +169,16 @@ class ShapeFinder {
     names["$"] = names["$caller"] = steps;
   }
 
-  void add_template(const TemplateRule& rule, SourcesByName names) {
+  void add_template(const TemplateRule& rule, const GroupRule& groups, SourcesByName names) {
     if (rule.at) names["$"] = keep(*rule.at, names);
     if (rule.each) names = at_each(*rule.each, names);
     add_names(rule.let, names);
     for (const Condition* condition : {&rule.guard, &rule.stopped, &rule.states_gpus}) keep(*condition, names);
     for (const Expression* value : {&rule.replicas, &rule.max_replicas, &rule.size, &rule.card}) keep(*value, names);
+    for (const Expression* value : {&groups.exclusive_level, &groups.subgroup_level, &groups.subgroup_size,
+                                    &groups.queue, &groups.min_pods, &groups.min_of_role})
+      keep(*value, names);
+    keep(groups.subgroups_skip_leader, names);
     for (const UnmodelledRule& doubt : rule.unmodelled) keep(doubt.guard, names);
     if (rule.name) keep(*rule.name, names);
     if (rule.parent) keep(keep(*rule.parent + Path{"metadata"}, names), shape_of_field({"metadata"}));

@@ -136,10 +136,32 @@ UpdateRule decode_update_rule(doc::Value rule) {
           decode_expression(rule["partition"]), static_cast<UpdatePolicy::Pods>(fate - fates.begin())};
 }
 
+GroupRule decode_group_rule(doc::Value rule) {
+  if (!rule) return {};
+  expect_keys(rule, {"span", "label", "subgroupLabel", "acrossNamespaces", "exclusiveTopology", "subgroupTopology",
+                     "subgroupSize", "subgroupsSkipLeader", "queue", "minPods", "minOfRole"});
+  const std::vector<std::string> spans{"none", "replica", "workload"};  // in the enum's order
+  const auto span = std::ranges::find(spans, rule["span"].text("replica"));
+  if (span == spans.end()) throw rule["span"].error("is not known", "Give one of " + join(spans, ", ") + ".");
+  if ((rule["exclusiveTopology"] && !rule["label"]) || (rule["subgroupTopology"] && !rule["subgroupLabel"]))
+    throw rule.error("names a topology without its pod label", "Give label, or subgroupLabel for subgroups.");
+  return {.span = static_cast<Grouping::Span>(span - spans.begin()),
+          .label = rule["label"].text(),
+          .subgroup_label = rule["subgroupLabel"].text(),
+          .across_namespaces = rule["acrossNamespaces"].boolean(),
+          .exclusive_level = decode_expression(rule["exclusiveTopology"]),
+          .subgroup_level = decode_expression(rule["subgroupTopology"]),
+          .subgroup_size = decode_expression(rule["subgroupSize"]),
+          .subgroups_skip_leader = decode_condition(rule["subgroupsSkipLeader"]),
+          .queue = decode_expression(rule["queue"]),
+          .min_pods = decode_expression(rule["minPods"]),
+          .min_of_role = decode_expression(rule["minOfRole"])};
+}
+
 WorkloadKind decode_kind_row(doc::Value row) {
-  expect_keys(row, {"kind", "group", "versions", "plural", "source", "batch", "perNode", "requires", "suspended",
-                    "dormant", "selector", "volumeTemplates", "nameLabels", "updates", "references", "let", "workflow",
-                    "templates", "unmodelled"});
+  expect_keys(row, {"kind",       "group",     "versions", "plural",    "source",          "batch",      "perNode",
+                    "requires",   "suspended", "dormant",  "selector",  "volumeTemplates", "nameLabels", "updates",
+                    "references", "let",       "workflow", "templates", "groups",          "unmodelled"});
   if (!row["kind"] || !row["group"] || (row["templates"].items().empty() && row["unmodelled"].items().empty())) {
     throw row.error("needs a kind, a group and templates",
                     "For example: {kind: Trainer, group: example.com, templates: [{template: spec.template}]}");
@@ -158,6 +180,7 @@ WorkloadKind decode_kind_row(doc::Value row) {
   kind.let = decode_named_values(row["let"]);
   kind.workflow = optional_expression(row["workflow"]);
   for (const doc::Value rule : row["templates"].items()) kind.templates.push_back(decode_template_rule(rule));
+  kind.groups = decode_group_rule(row["groups"]);
   kind.unmodelled = decode_unmodelled_rules(row["unmodelled"]);
   return kind;
 }

@@ -112,6 +112,21 @@ struct ReferenceRule {
   Condition replaces;  // the workload that it names is scaled down as this one comes up
 };
 
+// How a kind's pods belong together, as `Grouping` has it. Paths start where those of each template do.
+struct GroupRule {
+  Grouping::Span span = Grouping::Span::replica;
+  std::string label;
+  std::string subgroup_label;
+  bool across_namespaces = false;
+  Expression exclusive_level;
+  Expression subgroup_level;
+  Expression subgroup_size;
+  Condition subgroups_skip_leader;
+  Expression queue;
+  Expression min_pods;
+  Expression min_of_role;
+};
+
 // Where the API server lists a kind.
 struct KindPlace {
   std::string kind;
@@ -134,6 +149,7 @@ struct WorkloadKind : KindPlace {
   std::vector<NamedValue> let;
   std::optional<Expression> workflow;  // an Argo workflow's spec, to each of whose steps the template is applied
   std::vector<TemplateRule> templates;
+  GroupRule groups;
   std::vector<UnmodelledRule> unmodelled;
 };
 

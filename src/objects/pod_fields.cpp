@@ -112,6 +112,7 @@ const std::vector<SpecField>& pod_spec_fields() {
                                                             "nodeAffinityPolicy", "nodeTaintsPolicy", "matchLabelKeys"},
                                                            {}, {selector_field("labelSelector")})),
        object_field("resourceClaims", fields_of({"name", "resourceClaimName", "resourceClaimTemplateName"}, {})),
+       object_field("schedulingGroup", fields_of({"podGroupName"}, {})),
        object_field("schedulingGates", fields_of({"name"}, {})),
        object_field("securityContext", fields_of({"appArmorProfile", "runAsNonRoot", "runAsUser", "seLinuxOptions",
                                                   "seccompProfile", "sysctls", "windowsOptions"},

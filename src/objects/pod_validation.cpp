@@ -40,6 +40,9 @@ class PodValidator {
   // What Kubernetes' own controllers demand of their templates.
   void check_controller(const Demand& demand) {
     if (demand.workload.kind == "Pod") return;
+    if (!demand.pod_selector && !demand.batch && !demand.pod_labels.empty() &&
+        demand.workload.kind != "ReplicationController")
+      faults_.push_back({"spec.selector", "is missing"});
     if (demand.pod_selector && !matches(*demand.pod_selector, demand.pod_labels))
       faults_.push_back({"spec.selector", "does not match the template's labels"});
     if (const doc::Value policy = spec_["restartPolicy"])

@@ -57,8 +57,8 @@ Json snapshot_header(const Snapshot& cluster) {
 
 }  // namespace
 
-void SnapshotWriter::add(std::string_view api_version, std::string_view kind, doc::Value object) {
-  if (kind == "Pod" && is_finished_without_gpu(object)) return;
+std::string SnapshotWriter::text_of(std::string_view api_version, std::string_view kind, doc::Value object) const {
+  if (kind == "Pod" && is_finished_without_gpu(object)) return {};
   std::string text = trimmer_.trim(api_version, kind, object);
   Json setup = saved_node_group(api_version, kind, object);
   if (setup.is_null()) setup = saved_gpu_setup(api_version, kind, object);
@@ -67,10 +67,16 @@ void SnapshotWriter::add(std::string_view api_version, std::string_view kind, do
     Json saved = text.empty() ? saved_surrounding(api_version, kind, object)
                               : doc::to_json(doc::parse_reply(text, "a trimmed object").root());
     if (!setup.is_null()) saved.merge_patch(setup);
-    if (saved.is_null()) return;
+    if (saved.is_null()) return {};
     text = format_ == Format::json ? doc::inline_text(saved) : doc::yaml_text(Json::array({std::move(saved)}));
     text.shrink_to_fit();
   }
+  return text;
+}
+
+void SnapshotWriter::add(std::string_view api_version, std::string_view kind, doc::Value object) {
+  std::string text = text_of(api_version, kind, object);
+  if (text.empty()) return;
   const std::lock_guard lock(mutex_);
   const doc::Value metadata = object["metadata"];
   // Objects that the server is still to name must not replace one another.

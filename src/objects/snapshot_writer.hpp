@@ -21,6 +21,8 @@ class SnapshotWriter {
 
   // Replaces an object of the same name. Ignores a kind that we do not read, and a finished pod that had no GPU.
   void add(std::string_view api_version, std::string_view kind, doc::Value object);
+  // What `add` would keep of it, or nothing.
+  [[nodiscard]] std::string text_of(std::string_view api_version, std::string_view kind, doc::Value object) const;
   // For a list that must start again, or was refused part-way.
   void forget(std::string_view group, std::string_view kind);
 

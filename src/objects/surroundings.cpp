@@ -151,6 +151,12 @@ void inherit_state(ClusterQueue& fresh, const ClusterQueue& old) {
   fresh.reserved = old.reserved;
   fresh.pending_workloads = old.pending_workloads;
 }
+void inherit_state(SchedulerQueue& fresh, const SchedulerQueue& old) {
+  if (fresh.allocated) return;
+  std::tie(fresh.closed, fresh.allocated, fresh.allocated_for_good) =
+      std::tie(old.closed, old.allocated, old.allocated_for_good);
+}
+
 void inherit_state(NodePool& fresh, const NodePool& old) {
   if (!fresh.provisioned) fresh.provisioned = old.provisioned;
 }
@@ -205,6 +211,7 @@ struct SurroundingRow {
 std::vector<SurroundingRow> make_surrounding_rows() {
   constexpr auto policies = &Snapshot::policies;
   constexpr auto budgets = &Snapshot::budgets;
+  constexpr auto gangs = &Snapshot::gangs;
   constexpr auto devices = &Snapshot::devices;
   constexpr auto storage = &Snapshot::storage;
   constexpr std::string_view csi = "storage.k8s.io";
@@ -307,6 +314,13 @@ std::vector<SurroundingRow> make_surrounding_rows() {
        kept_in(devices, &DeviceObjects::classes, decode_device_class)},
       {{"DeviceTaintRule", dra, {"v1", "v1beta2", "v1alpha3"}, "devicetaintrules", {"spec"}},
        kept_in(devices, &DeviceObjects::taint_rules, decode_device_taint_rule)},
+      {{"AllocationClaim",
+        "inference.redhat.com",
+        {"v1alpha1"},
+        "allocationclaims",
+        {"spec.podRef.namespace", "spec.podRef.name", "spec.nodename", "spec.gpuUUID", "spec.profile",
+         "spec.migPlacement"}},
+       kept_in(devices, &DeviceObjects::slice_allocations, decode_slice_allocation)},
       {{"ResourceClaim",
         dra,
         dra_versions,
@@ -336,8 +350,47 @@ std::vector<SurroundingRow> make_surrounding_rows() {
         kueue,
         kueue_versions,
         "workloads",
-        {"spec.active", "spec.queueName", "status.conditions", "status.admission", "status.reclaimablePods"}},
+        {"spec.active", "spec.queueName", "status.conditions", "status.admission", "status.admissionChecks",
+         "status.reclaimablePods"}},
        kept_in(budgets, &Budgets::queued_workloads, decode_queued_workload)},
+      {{"Topology", kueue, {"v1beta2", "v1beta1", "v1alpha1"}, "topologies", {"spec.levels"}},
+       kept_in(budgets, &Budgets::topologies, decode_topology)},
+      {{"AdmissionCheck", kueue, kueue_versions, "admissionchecks", {"spec.controllerName", "spec.parameters"}},
+       kept_in(budgets, &Budgets::admission_checks, decode_admission_check)},
+      {{"ProvisioningRequestConfig",
+        kueue,
+        kueue_versions,
+        "provisioningrequestconfigs",
+        {"spec.provisioningClassName", "spec.managedResources"}},
+       kept_in(budgets, &Budgets::provisioning_configs, decode_provisioning_config)},
+      {{"WorkloadPriorityClass", kueue, kueue_versions, "workloadpriorityclasses", {"value"}},
+       kept_in(budgets, &Budgets::workload_priorities, decode_workload_priority)},
+      {{"PodGroup",
+        api_group_of(Scheduler::kubernetes),
+        {"v1beta1", "v1alpha3", "v1alpha2"},
+        "podgroups",
+        {"spec", "status.conditions"}},
+       kept_in(gangs, &GangObjects::kubernetes_groups, decode_kubernetes_group)},
+      {{"PodGroup", api_group_of(Scheduler::extended), {"v1alpha1"}, "podgroups", {"spec.minMember"}},
+       kept_in(gangs, &GangObjects::coscheduling_groups, decode_coscheduling_group)},
+      {{"PodGroup",
+        api_group_of(Scheduler::volcano),
+        {"v1beta1"},
+        "podgroups",
+        {"spec", "status.phase", "status.conditions"}},
+       kept_in(gangs, &GangObjects::volcano_groups, decode_volcano_group)},
+      {{"Queue", api_group_of(Scheduler::volcano), {"v1beta1"}, "queues", {"spec", "status.state", "status.allocated"}},
+       kept_in(gangs, &GangObjects::volcano_queues, decode_volcano_queue)},
+      {{"PodGroup", api_group_of(Scheduler::kai), {"v2alpha2"}, "podgroups", {"spec", "status.schedulingConditions"}},
+       kept_in(gangs, &GangObjects::kai_groups, decode_kai_group)},
+      {{"Queue",
+        api_group_of(Scheduler::kai),
+        {"v2"},
+        "queues",
+        {"spec", "status.allocated", "status.allocatedNonPreemptible"}},
+       kept_in(gangs, &GangObjects::kai_queues, decode_kai_queue)},
+      {{"Topology", "kai.scheduler", {"v1alpha1"}, "topologies", {"spec.levels"}},
+       kept_in(gangs, &GangObjects::kai_topologies, decode_topology)},
       {{"NodePool",
         "karpenter.sh",
         {"v1", "v1beta1"},

@@ -54,8 +54,9 @@ void add_templates(std::vector<PodTemplate>& found, const TemplateRule& rule, co
 std::optional<PodWeight> weight_of_step(const PodTemplate& step) {
   const PodSpec pod = step.pod();
   const Resources requests = requests_of(pod);
-  const bool annotated = step.scope.object()["metadata"]["annotations"][names::gpu_memory] ||
-                         !decode_kept_annotations(step.metadata()).empty();
+  Labels own = decode_kept_annotations(step.metadata());
+  for (const std::string_view key : names::gang_annotations) own.erase(std::string(key));
+  const bool annotated = step.scope.object()["metadata"]["annotations"][names::gpu_memory] || !own.empty();
   PodWeight weight{.millicores = amount_of(requests, "cpu")};
   for (const auto& request : gpu_requests(pod)) weight.gpus = std::max(weight.gpus, request.second);
   if (weight.gpus == 0 && (annotated || !pod.device_claims.empty())) weight.gpus = 1;

@@ -112,7 +112,7 @@ class DemandReader {
     }
     if (const doc::Value listed = input.object.value["spec"]["components"]; listed.type() == doc::Value::Type::list)
       check_template_count(workloads_.demands.size() + listed.items().size(), listed.where());
-    add_flow(input, decode_flow(input.object.value, workloads_.notes));
+    add_flow(input, decode_flow(input.object.value, workloads_.notes, workloads_.may_name_files));
   }
 
   void add_flow(InputObject& input, Flow flow) {
@@ -253,7 +253,8 @@ Workloads decode_workloads(std::vector<doc::Stream> streams, const WorkloadSourc
   return with_demands({.streams = std::move(streams),
                        .default_namespace = sources.default_namespace,
                        .kinds = std::make_shared<WorkloadKinds>(load_kinds(sources.kind_files)),
-                       .models = sources.models},
+                       .models = sources.models,
+                       .may_name_files = sources.may_name_files},
                       nullptr);
 }
 
@@ -264,7 +265,8 @@ void look_up_references(Workloads& workloads, const Snapshot& cluster) {
   workloads = {.streams = workloads.streams,
                .default_namespace = workloads.default_namespace,
                .kinds = workloads.kinds,
-               .models = workloads.models};
+               .models = workloads.models,
+               .may_name_files = workloads.may_name_files};
   workloads = with_demands(std::move(workloads), &cluster);
 }
 

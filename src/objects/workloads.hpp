@@ -22,6 +22,7 @@ struct WorkloadSources {
   std::string default_namespace = "default";
   std::vector<std::string> kind_files;  // more rows for the table of workload kinds
   llm::ModelFinder models;
+  bool may_name_files = true;  // as a flow does its descriptors
 };
 
 // One object of the input.
@@ -40,6 +41,7 @@ struct Workloads {
   std::string default_namespace;
   std::shared_ptr<const WorkloadKinds> kinds;
   llm::ModelFinder models;
+  bool may_name_files = true;
   std::shared_ptr<const Library> library;
   std::set<ObjectRef> wanted;  // referred to, and not there
   std::vector<Flow> flows;

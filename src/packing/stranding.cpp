@@ -7,6 +7,7 @@
 #include "packing/bounds.hpp"
 #include "packing/reduce.hpp"
 #include "packing/search.hpp"
+#include "packing/spare_ways.hpp"
 #include "packing/state.hpp"
 
 namespace gpupool::packing {
@@ -179,7 +180,8 @@ Judgement judge(const Problem& original, Budget budget) {
 
   std::vector<Index> doubtful;
   for (const Index group : hardest_first(problem)) {
-    if (problem.groups[group].rival || bound.is_safe(group)) continue;
+    if (problem.groups[group].rival || bound.is_safe(group) || has_ways_to_spare(problem, group, budget.share(4)))
+      continue;
     if (adversary.blocks_greedily(group)) return witness(original, reduced, adversary, group);
     doubtful.push_back(group);
     if (budget.spent() || (large && doubtful.size() == most_doubts_when_large)) return {};

@@ -2,6 +2,8 @@
 
 #include <algorithm>
 
+#include "plan/domains.hpp"
+
 namespace gpupool::planning {
 
 Index Attempt::option_of(Index set) const {
@@ -44,7 +46,11 @@ Attempt attempt_packing(const Context& context, const rules::Scope& scope, std::
                         const packing::Budget& budget, Findings& findings) {
   Attempt attempt{std::move(sets)};
   attempt.built = build_problem(context, scope, attempt.sets, findings);
-  attempt.solution = packing::solve(attempt.built.problem, budget);
+  if (std::ranges::all_of(attempt.sets, [](const PodSet& pods) { return pods.ties.empty(); })) {
+    attempt.solution = packing::solve(attempt.built.problem, budget);
+  } else {
+    solve_by_domain(context.cluster, attempt, budget);
+  }
   return attempt;
 }
 
@@ -67,6 +73,18 @@ std::vector<NodeLayout> layouts_of(const ClusterState& cluster, const Attempt& a
     layout.cards.resize(static_cast<std::size_t>(problem.bins[bin].node_cards.front()));
   }
   return layouts;
+}
+
+bool fits_on_emptied_nodes(ClusterState& cluster, const PlanOptions& options, const std::vector<std::size_t>& nodes,
+                           std::vector<PodSet> sets) {
+  const Trial trial(cluster);
+  for (const std::size_t node : nodes) {
+    for (const Pod* pod : std::vector(cluster.node(node).held.pods)) {
+      if (!comes_with_its_node(*pod)) cluster.apply(change::StopPod{pod});
+    }
+  }
+  Findings said_already;
+  return !attempt_packing({cluster, options}, {nodes}, std::move(sets), budget_for(options, 4), said_already).refuted();
 }
 
 void place_pods(ClusterState& cluster, const PlanOptions& options, const Attempt& attempt) {

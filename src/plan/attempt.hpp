@@ -14,6 +14,7 @@ struct Attempt {
   std::vector<PodSet> sets;
   rules::BuiltProblem built;
   packing::Solution solution;
+  std::optional<std::pair<Index, cause::NoDomain>> no_domain;  // a tied set whose group found none
 
   [[nodiscard]] bool packed() const { return solution.outcome == packing::Solution::Outcome::packed; }
   [[nodiscard]] bool refuted() const { return solution.outcome == packing::Solution::Outcome::refuted; }
@@ -40,6 +41,10 @@ struct Attempt {
 // Of each node that has a card cut, and of each of `wiped` that is given whole-card pods.
 [[nodiscard]] std::vector<NodeLayout> layouts_of(const ClusterState& cluster, const Attempt& attempt,
                                                  const std::set<std::size_t>& wiped = {});
+
+// Whether the pods may fit once all others are evicted. Leaves the cluster as it was.
+[[nodiscard]] bool fits_on_emptied_nodes(ClusterState& cluster, const PlanOptions& options,
+                                         const std::vector<std::size_t>& nodes, std::vector<PodSet> sets);
 
 // Puts the packed pods of a settled attempt, which cuts nothing any more, on their nodes.
 void place_pods(ClusterState& cluster, const PlanOptions& options, const Attempt& attempt);

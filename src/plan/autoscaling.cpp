@@ -13,7 +13,8 @@ std::int64_t pods_of_workload(std::span<const PodSet> sets, Index first) {
 
 std::int64_t room_to_grow(std::span<const PodSet> sets, Index set) {
   const PodSet& pods = sets[set];
-  if (pods.continues || !pods.max_replicas) return 0;
+  // More replicas would be more groups, each with a domain of its own.
+  if (pods.continues || !pods.max_replicas || !pods.ties.empty()) return 0;
   return std::max<std::int64_t>(
       *pods.max_replicas - std::max(pods_of_workload(sets, set) + std::ssize(pods.staying), pods.demand->replicas), 0);
 }

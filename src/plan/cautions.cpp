@@ -48,8 +48,8 @@ void note_units(const PodSet& pods, const std::vector<const NodeState*>& possibl
       if (unit.memory && unit.memory_estimated) say(Size::estimated);
       if (counts_as_card(unit.kind)) say(Size::whole_device);
     }
-    const bool as_asked =
-        unit.kind == UnitKind::whole || (unit.kind == UnitKind::mig && (memory != nullptr || mig_profile_of(resource)));
+    const bool as_asked = unit.kind == UnitKind::whole || unit.by_card || is_other_accelerator(resource) ||
+                          (unit.kind == UnitKind::mig && (memory != nullptr || mig_profile_of(resource)));
     if (as_asked || !kinds_said.insert(unit.kind).second) continue;
     findings.add(*pods.demand, unit.kind == UnitKind::unknown
                                    ? AnyCause(cause::UnknownUnits{node->name(), unit.doubt})
@@ -77,7 +77,7 @@ void check_requests(const Context& context, std::span<const PodSet> sets, Findin
   for (const PodSet& pods : sets) {
     if (pods.origin != PodSet::Origin::input || pods.continues) continue;
     rules::check_units_add_up(&context.cluster, pods, findings);
-    if (class_needed && pods.wants_gpu() && pods.spec.runtime_class.empty())
+    if (class_needed && pods.wants_gpu() && !is_for_other_accelerator(pods.gpu) && pods.spec.runtime_class.empty())
       findings.add(*pods.demand, cause::RuntimeClassNeeded{});
   }
 }
@@ -99,6 +99,9 @@ void add_packing_doubts(const Snapshot& cluster, const Attempt& attempt, bool re
   for (const PodSet& pods : attempt.sets) {
     if (recuts && selects_on_mig_labels(pods.spec)) findings.add(*pods.demand, cause::NotModelled{What::mig_label});
     if (attempt.packed()) continue;
+    const auto unknown = attempt.built.unknown_cards.find(static_cast<Index>(&pods - attempt.sets.data()));
+    if (unknown != attempt.built.unknown_cards.end())
+      findings.add(*pods.demand, cause::NotModelled{What::unknown_cards, unknown->second});
     // A memory demand, or another resource that some nodes advertise, is planned on what is advertised.
     for (const DeviceClass& one : cluster.devices.classes) {
       const bool is_its_gpu =

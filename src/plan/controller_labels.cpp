@@ -11,7 +11,6 @@ namespace gpupool::planning {
 namespace {
 
 enum class ControllerValue {
-  name,         // the workload's
   fresh,        // a UID, a hash or a generated name
   role,         // in lower case
   ordinal,      // the pod's
@@ -25,13 +24,15 @@ struct ControllerLabel {
   ControllerValue value;
 };
 
+// Labels that hold the workload's own name are the kinds' `nameLabels`.
 const std::vector<ControllerLabel>& controller_labels() {
   using enum ControllerValue;
-  const std::vector<std::string_view> job_name{"job-name", "batch.kubernetes.io/job-name"};
-  const std::vector<std::string_view> job_uid{"controller-uid", "batch.kubernetes.io/controller-uid"};
-  const std::vector<std::string_view> kubeflow{"PyTorchJob", "TFJob", "XGBoostJob", "PaddleJob", "JAXJob", "MPIJob"};
-  const std::vector<std::string_view> job_sets{"JobSet", "TrainJob"};
-  const std::vector<std::string_view> volcano{"Job.batch.volcano.sh"};
+  static const std::vector<std::string_view> job_name{"job-name", "batch.kubernetes.io/job-name"};
+  static const std::vector<std::string_view> job_uid{"controller-uid", "batch.kubernetes.io/controller-uid"};
+  static const std::vector<std::string_view> kubeflow{"PyTorchJob", "TFJob",  "XGBoostJob",
+                                                      "PaddleJob",  "JAXJob", "MPIJob"};
+  static const std::vector<std::string_view> job_sets{"JobSet", "TrainJob"};
+  static const std::vector<std::string_view> volcano{"Job.batch.volcano.sh"};
   static const std::vector<ControllerLabel> table{
       {{"Deployment"}, {"pod-template-hash"}, fresh},
       {{"Rollout"}, {"rollouts-pod-template-hash"}, fresh},
@@ -39,33 +40,24 @@ const std::vector<ControllerLabel>& controller_labels() {
       {{"DaemonSet"}, {"pod-template-generation"}, fresh},
       {{"StatefulSet"}, {"apps.kubernetes.io/pod-index"}, ordinal},
       {{"StatefulSet"}, {"statefulset.kubernetes.io/pod-name"}, pod_name},
-      {{"Job"}, job_name, name},
       {{"CronJob"}, job_name, fresh},
       {{"Job", "CronJob"}, job_uid, fresh},
       {{"Job", "CronJob"}, {"batch.kubernetes.io/job-completion-index"}, of_its_group},
-      {job_sets, {"jobset.sigs.k8s.io/jobset-name"}, name},
       {job_sets, {"jobset.sigs.k8s.io/jobset-uid"}, fresh},
       {job_sets, {"jobset.sigs.k8s.io/replicatedjob-name"}, role},
       {job_sets, {"jobset.sigs.k8s.io/job-index", "jobset.sigs.k8s.io/job-key"}, of_its_group},
       {job_sets, job_name, of_its_group},
       {job_sets, job_uid, of_its_group},
-      {{"LeaderWorkerSet"}, {"leaderworkerset.sigs.k8s.io/name"}, name},
       {{"LeaderWorkerSet"}, {"leaderworkerset.sigs.k8s.io/template-revision-hash"}, fresh},
       {{"LeaderWorkerSet"},
        {"leaderworkerset.sigs.k8s.io/group-index", "leaderworkerset.sigs.k8s.io/group-key",
         "leaderworkerset.sigs.k8s.io/worker-index"},
        of_its_group},
-      {kubeflow, {"training.kubeflow.org/job-name"}, name},
       {kubeflow, {"training.kubeflow.org/replica-type"}, role},
       {kubeflow, {"training.kubeflow.org/replica-index"}, ordinal},
-      {volcano, {"volcano.sh/job-name"}, name},
       {volcano, {"volcano.sh/task-spec"}, role},
-      {{"RayCluster"}, {"ray.io/cluster"}, name},
       {{"RayJob", "RayService"}, {"ray.io/cluster"}, fresh},
       {{"RayCluster", "RayJob", "RayService"}, {"ray.io/group", "ray.io/node-type"}, of_its_group},
-      {{"InferenceService"}, {"serving.kserve.io/inferenceservice"}, name},
-      {{"Notebook"}, {"notebook-name", "statefulset"}, name},
-      {{"Workflow"}, {"workflows.argoproj.io/workflow"}, name},
   };
   return table;
 }
@@ -104,7 +96,6 @@ Labels labels_of_new_pods(const Demand& demand, const PlanOptions& options) {
   Labels labels = demand.pod_labels;
   if (demand.from_flow && !options.flow_id.empty()) labels[std::string(names::flow_id)] = options.flow_id;
   for_each_controller_label(demand, [&](const std::string& key, ControllerValue value) {
-    if (value == ControllerValue::name) labels.try_emplace(key, demand.workload.name);
     if (value == ControllerValue::fresh) labels.try_emplace(key, "new-" + demand.workload.name);
     if (value == ControllerValue::role)
       labels.try_emplace(key, lower_case(demand.role.substr(demand.role.rfind('/') + 1)));

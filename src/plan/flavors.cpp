@@ -31,7 +31,54 @@ FlavorChoice::FlavorChoice(ClusterState& cluster, std::vector<PodSet> sets, Find
   for (std::size_t set = 0; set < sets_.size(); ++set) {
     if (goes_to_a_queue(cluster, sets_[set])) queued_.push_back(set);
   }
+  for (const std::size_t set :
+       cluster.snapshot().listed_kinds.contains("AdmissionCheck") ? std::vector<std::size_t>{} : queued_) {
+    const ClusterQueue* queue = rules::cluster_queue_of(cluster, *sets_[set].demand);
+    if (queue != nullptr && !queue->admission_checks.empty()) findings.add_unchecked("AdmissionCheck");
+  }
+  evict_for_shortages(findings);
   shares_ = admit_in(queued_, findings);
+}
+
+void FlavorChoice::evict_for_shortages(Findings& findings) {
+  const auto evicts = [](const ClusterQueue& queue) {
+    return queue.own_workloads != ClusterQueue::Evicts::nobody || queue.borrowers != ClusterQueue::Evicts::nobody;
+  };
+  if (std::ranges::none_of(cluster_.snapshot().budgets.cluster_queues, evicts)) return;
+  // Each round costs a pass over the workloads, and each try one over the cluster.
+  int tries = 32;
+  for (bool has_evicted = true; has_evicted;) {
+    has_evicted = false;
+    Findings holds;
+    (void)admit_in(queued_, holds);
+    for (const Findings::Entry& entry : holds.entries()) {
+      const auto* shortage = std::get_if<cause::KueueQuotaExceeded>(&entry.cause->value);
+      if (shortage == nullptr || has_evicted || tries-- <= 0) continue;
+      const PodSet& pods = sets_[*std::ranges::find(queued_, entry.subject,
+                                                    [&](std::size_t set) { return subject_of(*sets_[set].demand); })];
+      std::optional<rules::KueueEvictions> evictions = kueue_.evict_for(pods, *shortage);
+      if (!evictions) continue;
+      for (const auto& [pod, priority] : evictions->pods)
+        evicted_.push_back({pod->ns, pod->name, pod->spec.node_name, priority});
+      findings.add(*pods.demand, std::move(evictions->cause));
+      evicts_ = has_evicted = true;
+    }
+  }
+}
+
+void FlavorChoice::settle_verdict(const PlanOptions& options, const Attempt& attempt, Plan& plan) const {
+  const auto needs_nodes = [](const auto& entry) {
+    return std::ranges::count(entry.second, rules::FlavorShare::Runs::on_new_nodes, &rules::FlavorShare::runs) > 0;
+  };
+  if (is_yes(plan.verdict) && std::ranges::any_of(shares_, needs_nodes)) plan.verdict = Verdict::needs_scale_up;
+  if (!evicts_) return;
+  if (plan.verdict == Verdict::does_not_fit) {
+    // Kueue may pick other workloads than we have, or some whose pods we cannot tell.
+    if (!plan.lacks_only_room || !fits_on_emptied_nodes(cluster_, options, attempt.built.nodes, attempt.sets)) return;
+    plan.verdict = Verdict::preempts;
+  }
+  plan.candidates.insert(plan.candidates.end(), evicted_.begin(), evicted_.end());
+  if (is_yes(plan.verdict)) plan.verdict = Verdict::preempts;
 }
 
 FlavorChoice::Shares FlavorChoice::admit_in(const std::vector<std::size_t>& order, Findings& findings) const {
@@ -51,8 +98,9 @@ FlavorChoice::Shares FlavorChoice::admit_in(const std::vector<std::size_t>& orde
 std::vector<PodSet> FlavorChoice::with_flavors(const Shares& shares) const {
   std::vector<PodSet> sets;
   std::size_t first = 0;
-  for (std::size_t set = 0; set < sets_.size(); ++set) {
-    if (!sets_[set].continues) first = set;
+  std::int64_t earlier = 0;  // pods of the workload
+  for (std::size_t set = 0; set < sets_.size(); earlier += sets_[set++].replicas) {
+    if (!sets_[set].continues) std::tie(first, earlier) = std::pair(set, 0);
     const auto admitted = shares.find(first);
     if (admitted == shares.end()) {
       sets.push_back(sets_[set]);
@@ -61,7 +109,9 @@ std::vector<PodSet> FlavorChoice::with_flavors(const Shares& shares) const {
     for (const rules::FlavorShare& share : admitted->second) {
       PodSet& pods = sets.emplace_back(sets_[set]);
       if (!share.chosen.empty()) add_flavors(cluster_, share, pods);
-      if (admitted->second.size() > 1) pods.replicas = share.pods;
+      pods.replicas =
+          admitted->second.size() > 1 ? share.pods : std::clamp<std::int64_t>(share.pods - earlier, 0, pods.replicas);
+      if (share.runs != rules::FlavorShare::Runs::here) pods.elsewhere = std::exchange(pods.replicas, 0);
       if (&share == &admitted->second.front()) continue;
       pods.continues = true;
       pods.running.clear();

@@ -25,10 +25,14 @@ class FlavorChoice {
   // The other results that some order of arrival gives, as sets. Nothing when the orders are too many to try, or one
   // of them leaves a workload without quota. Workloads that are `pinned` cannot stand in for each other.
   [[nodiscard]] std::optional<std::vector<std::vector<PodSet>>> other_orders(bool pinned) const;
+  // For what Kueue does beside admitting: it evicts others, or has nodes made.
+  void settle_verdict(const PlanOptions& options, const Attempt& attempt, Plan& plan) const;
 
  private:
   using Shares = std::map<std::size_t, std::vector<rules::FlavorShare>>;  // by a workload's first set
 
+  // Changes the cluster.
+  void evict_for_shortages(Findings& findings);
   [[nodiscard]] Shares admit_in(const std::vector<std::size_t>& order, Findings& findings) const;
   [[nodiscard]] std::vector<PodSet> with_flavors(const Shares& shares) const;
 
@@ -37,6 +41,8 @@ class FlavorChoice {
   rules::Kueue kueue_;
   std::vector<std::size_t> queued_;
   Shares shares_;
+  bool evicts_ = false;
+  std::vector<EvictionCandidate> evicted_;
 };
 
 }  // namespace gpupool::planning

@@ -48,8 +48,7 @@ std::vector<std::vector<GroupFit>> fits_of_groups(ClusterState& cluster, const P
       } else if (own == nullptr) {
         entry.outcome = {lacks_label};
       } else {
-        Resources requests = requests_of(rendered_spec(pods));
-        requests["pods"] = 1;
+        const Resources requests = room_taken_by(rendered_spec(pods));
         entry.each = std::max<std::int64_t>(pods_that_fit(requests, cluster.node(own->node).free), 1);
       }
       entry.outcome.pool = group->name;

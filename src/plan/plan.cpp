@@ -91,7 +91,7 @@ Plan plan_without_cluster(PlanInput input, const PlanOptions& options) {
         .replicas = demand->replicas,
         .additions = standard_additions(*demand, in_pool ? std::optional(pool_of(options)) : std::nullopt, options)});
     const PodSet pods = as_written(*demand, options);
-    if (!pods.wants_gpu() || options.mode == GpuMode::shared) continue;
+    if (!pods.wants_gpu() || (options.mode == GpuMode::shared && !is_for_other_accelerator(pods.gpu))) continue;
     workload.units_per_pod = pods.units();
     if (becomes_claim(pods.gpu, options)) {
       workload.claim = claim_for(pods.gpu, nullptr, options);

@@ -7,6 +7,9 @@
 #include "plan/cautions.hpp"
 #include "plan/cutting.hpp"
 #include "plan/disruption.hpp"
+#include "plan/gang_verdict.hpp"
+#include "plan/layer_doubts.hpp"
+#include "plan/model_split.hpp"
 #include "plan/preemption.hpp"
 #include "plan/proof.hpp"
 #include "plan/rollouts.hpp"
@@ -92,7 +95,7 @@ void list_workloads(const ClusterState& cluster, Attempt& attempt, Plan& plan) {
     WorkloadPlan& workload = plan.workloads.emplace_back(WorkloadPlan{.demand = *pods.demand,
                                                                       .resource = *pods.resource,
                                                                       .units_per_pod = attempt.choice_of(first).units,
-                                                                      .replicas = pods.replicas,
+                                                                      .replicas = pods.replicas + pods.elsewhere,
                                                                       .additions = std::move(pods.additions),
                                                                       .running = std::ssize(pods.running)});
     if (pods.claim_is_rendered) workload.claim = pods.claim.requests.front();
@@ -100,7 +103,7 @@ void list_workloads(const ClusterState& cluster, Attempt& attempt, Plan& plan) {
     workload.demand.pod = rules::with_limit(std::move(pods.spec), workload.resource, workload.units_per_pod);
     workload.requests = requests_of(workload.demand.pod);
     for (Index set = first + 1; set < end; ++set) {
-      workload.replicas += attempt.sets[set].replicas;
+      workload.replicas += attempt.sets[set].replicas + attempt.sets[set].elsewhere;
       for (const auto& [node, count] : attempt.placed(set)) placed[node] += count;
     }
     workload.running += std::ssize(pods.staying);
@@ -189,6 +192,7 @@ Plan plan_pods(ClusterState& cluster, const PlanOptions& options, PlanRequest re
   RolloutOutcome rollouts = check_rollouts(cluster, options, attempt, everything, findings);
   stop_replaced_pods(cluster, attempt.sets);
   add_packing_doubts(cluster.snapshot(), attempt, !packed.layouts.empty(), findings);
+  if (attempt.packed()) add_layer_doubts(cluster, attempt, findings);
   if (attempt.packed()) add_notes_on_packing(context, packed, findings);
   if (everything && !impossible) {
     findings.add(of_kueue);
@@ -204,6 +208,9 @@ Plan plan_pods(ClusterState& cluster, const PlanOptions& options, PlanRequest re
                      : cause::MayStrand{proof.stranding ? proof.stranding->stranded : "", options.pin});
 
   if (everything) check_servers(context, attempt, findings);
+  if (everything && attempt.packed()) warn_of_split_models(cluster, attempt, findings);
+  std::optional<GangVerdict> gangs;
+  if (everything) gangs.emplace(cluster, options, attempt, findings);
 
   Plan plan{.verdict = verdict_of(attempt, proof, findings),
             .mode = options.mode,
@@ -222,7 +229,10 @@ Plan plan_pods(ClusterState& cluster, const PlanOptions& options, PlanRequest re
       everything && attempt.refuted() && findings.refusal() == nullptr && !findings.has(Effect::held);
   plan.lacks_only_room = only_lacks_room;
   const bool looks_further = only_lacks_room && !options.yes_or_no;
-  if (looks_further) plan.candidates = eviction_candidates(cluster, options, attempt, findings);
+  if (looks_further) {
+    plan.candidates = gangs->evicts_by_queue() ? gangs->eviction_candidates(findings)
+                                               : eviction_candidates(cluster, options, attempt, findings);
+  }
   if (!plan.candidates.empty()) {
     plan.verdict = Verdict::preempts;
   } else if (looks_further && scale_up_would_help(cluster, options, node_autoscalers_of(cluster), attempt, findings)) {
@@ -237,6 +247,8 @@ Plan plan_pods(ClusterState& cluster, const PlanOptions& options, PlanRequest re
     findings.add(packed.reasons);
   }
 
+  if (flavors) flavors->settle_verdict(options, attempt, plan);
+  if (gangs) gangs->settle(plan, findings);
   list_workloads(cluster, attempt, plan);
   report_displaced(cluster.snapshot(), plan, findings);
   const bool in_doubt =

@@ -5,6 +5,7 @@
 #include "plan/apply.hpp"
 #include "plan/controller_labels.hpp"
 #include "plan/dra_claims.hpp"
+#include "plan/ties.hpp"
 #include "rules/admission.hpp"
 #include "rules/kueue.hpp"
 
@@ -91,8 +92,8 @@ Census take_census(const Context& context, const std::vector<const Demand*>& sor
     const bool waits = is_waiting(pod);
     if (!waits && !holds_resources(pod)) continue;
     const std::size_t node = context.options.without_nodes.empty() ? no_node : cluster.index_of(pod.spec.node_name);
-    const bool loses_its_node =
-        node != no_node && cluster.node(node).is_removed && !comes_with_its_node(pod) && !pod.terminating;
+    const bool loses_its_node = node != no_node && cluster.node(node).is_removed && !comes_with_its_node(pod) &&
+                                !pod.terminating && !(is_a_layers_own(pod) && !pod.controller);
     const auto ns_of = [](const Demand* demand) -> const std::string& { return demand->workload.ns; };
     if (!waits && !loses_its_node && !std::ranges::binary_search(sorted, pod.ns, {}, ns_of)) continue;
 
@@ -129,7 +130,7 @@ Selector pool_of(const PlanOptions& options) {
 }
 
 PodAdditions standard_additions(const Demand& demand, const std::optional<Selector>& pool, const PlanOptions& options) {
-  const bool wants_gpu = !std::holds_alternative<NoGpu>(demand.gpu);
+  const bool wants_gpu = !std::holds_alternative<NoGpu>(demand.gpu) && !is_for_other_accelerator(demand.gpu);
   PodAdditions additions;
   if (demand.from_flow || (wants_gpu && (options.mode == GpuMode::mix || !options.flow_id.empty()))) {
     additions.node_affinity = off_other_flows_nodes(options.flow_id);
@@ -207,6 +208,7 @@ PlannedPods pod_sets_for(const Context& context, std::span<const Demand> demands
   bind_lone_claims(context, planned.sets);
   split_by_own_labels(planned.sets, findings);
   share_claims(context, planned.sets, findings);
+  tie_to_domains(context.cluster, rules::Gangs(context.cluster), planned.sets, findings);
   std::ranges::move(census.displaced, std::back_inserter(planned.sets));
   return planned;
 }

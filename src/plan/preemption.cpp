@@ -41,7 +41,7 @@ class Preemptor {
         std::optional<std::int32_t> priority = rules::priority_of(cluster, pod->spec);
         if (!priority && unknown == Unknown::evicts_other_classes && !own_classes.contains(pod->spec.priority_class))
           priority = 0;
-        if (priority && *priority < highest) victims_.push_back({pod, node, *priority});
+        if (priority && *priority < highest && !is_a_layers_own(*pod)) victims_.push_back({pod, node, *priority});
       }
     }
     std::ranges::stable_sort(victims_, {}, &Victim::priority);

@@ -4,6 +4,7 @@
 
 #include "base/text.hpp"
 #include "packing/stranding.hpp"
+#include "plan/domains.hpp"
 #include "plan/steering.hpp"
 
 namespace gpupool::planning {
@@ -53,7 +54,7 @@ Guards guards_for(const ClusterState& cluster, const rules::BuiltProblem& built,
   return by_workload;
 }
 
-bool has_a_gpu(const PodSet& pods) { return pods.wants_gpu() || pods.has_claim(); }
+bool has_a_gpu(const PodSet& pods) { return pods.wants_gpu() || pods.has_claim() || pods.card_layer != nullptr; }
 
 bool can_be_pinned(const PodSet& pods) {
   return pods.origin == PodSet::Origin::input && !pods.continues && !pods.demand->per_node &&
@@ -94,6 +95,12 @@ class Prover {
   }
 
   [[nodiscard]] OrderProof prove(const rules::BuiltProblem& built, const std::vector<PodSet>& sets, bool pinned) const {
+    // Each tied set is weighed against all the others, and among so many no proof is found.
+    constexpr std::ptrdiff_t most_tied_sets = 128;
+    const auto joins = [](const PodSet& pods) {
+      return std::ranges::count(pods.ties, false, &rules::Tie::is_anchor) > 0;
+    };
+    if (std::ranges::count_if(sets, joins) > most_tied_sets) return {};
     OrderProof proof = judge(built, sets);
     if (proof.proven && may_crowd_nominees(request_.context, sets, request_.rivals)) return {};
     if (!proof.proven || request_.flavors == nullptr) return proof;
@@ -157,9 +164,7 @@ OrderProof pin_and_prove(const ClusterState& cluster, const Prover& prover, Atte
   return as_asked->second;
 }
 
-}  // namespace
-
-OrderProof steer_and_prove(const ProofRequest& request, Attempt& attempt, Findings& findings) {
+OrderProof steer_and_judge(const ProofRequest& request, Attempt& attempt, Findings& findings) {
   const Prover prover(request, attempt);
   // What is rendered must hold whichever flavor Kueue gives.
   std::vector<PodSet> unflavored;
@@ -178,6 +183,28 @@ OrderProof steer_and_prove(const ProofRequest& request, Attempt& attempt, Findin
   if (request.context.options.pin) return pin_and_prove(request.context.cluster, prover, attempt, findings);
   if (!guards.empty() || !unflavored.empty()) built = prover.problem_for(attempt.sets);
   return prover.prove(built, attempt.sets, false);
+}
+
+// The judge lets a tie's anchor come first and take any domain. Kueue and gang schedulers choose better than that, and
+// pods without a leader may choose worse.
+OrderProof allowing_for_ties(const ProofRequest& request, const Attempt& attempt, OrderProof proof) {
+  if (!attempt.packed()) return proof;
+  if (request.rivals.empty() && is_placed_whole(attempt)) return {.proven = true};
+  std::map<std::size_t, const Demand*> anchors;
+  for (const PodSet& pods : attempt.sets) {
+    for (const rules::Tie& tie : pods.ties) {
+      if (tie.is_chosen_whole) proof.stranding.reset();
+      if (!tie.is_led && anchors.try_emplace(tie.id, pods.demand.get()).first->second != pods.demand.get())
+        proof.proven = false;
+    }
+  }
+  return proof;
+}
+
+}  // namespace
+
+OrderProof steer_and_prove(const ProofRequest& request, Attempt& attempt, Findings& findings) {
+  return allowing_for_ties(request, attempt, steer_and_judge(request, attempt, findings));
 }
 
 }  // namespace gpupool::planning

@@ -17,12 +17,6 @@ namespace {
 using Deadlock = cause::RolloutDeadlock;
 using rules::Rollout;
 
-Resources with_one_pod(const PodSpec& spec) {
-  Resources requests = requests_of(spec);
-  requests["pods"] = 1;
-  return requests;
-}
-
 bool asks_for_other_gpus(const PodSet& pods) {
   return pods.units() > 0 && !pods.running.empty() && std::ranges::none_of(pods.running, [&](const Pod* pod) {
            return amount_of(requests_of(pod->spec), *pods.resource) == pods.units();
@@ -59,8 +53,8 @@ bool gives_something_up(const Attempt& attempt, Index set) {
   const PodSet& pods = attempt.sets[set];
   Resources total;
   for (Index one = set, end = end_of_workload(attempt.sets, set); one < end; ++one)
-    add_to(total, with_one_pod(rendered_spec(attempt.sets[one])), attempt.sets[one].replicas);
-  for (const Pod* pod : pods.running) add_to(total, with_one_pod(pod->spec), -1);
+    add_to(total, room_taken_by(rendered_spec(attempt.sets[one])), attempt.sets[one].replicas);
+  for (const Pod* pod : pods.running) add_to(total, room_taken_by(pod->spec), -1);
   return std::ranges::any_of(total, [](const auto& line) { return line.second < 0; });
 }
 
@@ -122,10 +116,10 @@ class RoomForRollouts {
 
   void add_growth(Index set, std::map<std::size_t, Resources>& growth) const {
     const PodSet& pods = attempt_.sets[set];
-    const Resources requests = with_one_pod(rendered_spec(pods));
+    const Resources requests = room_taken_by(rendered_spec(pods));
     for (const auto& [node, count] : attempt_.placed(set)) add_to(growth[node], requests, count);
     for (const Pod* pod : pods.running)
-      add_to(growth[cluster_.index_of(pod->spec.node_name)], with_one_pod(pod->spec), -1);
+      add_to(growth[cluster_.index_of(pod->spec.node_name)], room_taken_by(pod->spec), -1);
   }
 
   void count_growth() {
@@ -187,7 +181,7 @@ class RoomForRollouts {
                                                                    bool at_best) const {
     const PodSet& pods = attempt_.sets[update.set];
     const Rollout& rollout = update.rollout;
-    const Resources requests = with_one_pod(rendered_spec(pods));
+    const Resources requests = room_taken_by(rendered_spec(pods));
     std::map<std::size_t, std::vector<const Pod*>> old;
     for (const Pod* pod : pods.running) {
       if (!pod->terminating) old[cluster_.index_of(pod->spec.node_name)].push_back(pod);
@@ -207,7 +201,7 @@ class RoomForRollouts {
       const std::int64_t before = pods_that_fit(requests, room);
       std::vector<std::int64_t> with_node(gains.size() + here.size(), at_best ? 0 : INT64_MAX);
       for (std::size_t gone = 0; gone <= here.size(); ++gone) {
-        if (gone > 0 && usable.contains(node)) add_to(room, with_one_pod(here[gone - 1]->spec));
+        if (gone > 0 && usable.contains(node)) add_to(room, room_taken_by(here[gone - 1]->spec));
         const std::int64_t gain = pods_that_fit(requests, room) - before;
         for (std::size_t others = 0; others < gains.size(); ++others) {
           std::int64_t& total = with_node[others + gone];

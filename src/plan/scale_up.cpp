@@ -171,6 +171,19 @@ bool scale_up_would_help(ClusterState& cluster, const PlanOptions& options, cons
   const bool has_none =
       autoscalers.groups.empty() && autoscalers.unread.empty() && cluster.snapshot().budgets.node_pools.empty();
   if (attempt.packed() || (has_none && std::ranges::none_of(attempt.sets, has_a_class))) return false;
+  // New nodes may be in another domain than the one that holds a part of a group.
+  if (attempt.no_domain) {
+    Attempt anew = attempt;
+    const std::size_t tie = attempt.sets[attempt.no_domain->first].ties.front().id;
+    for (Index set = 0; set < anew.sets.size(); ++set) {
+      if (!anew.sets[set].ties.empty() && anew.sets[set].ties.front().id == tie)
+        anew.solution.packing.assignments[set].portions.clear();
+    }
+    if (Findings of_whole; ScaleUpQuestion(cluster, options, autoscalers, anew).answer(of_whole)) {
+      findings.add(of_whole);
+      return true;
+    }
+  }
   return ScaleUpQuestion(cluster, options, autoscalers, attempt).answer(findings);
 }
 

@@ -7,6 +7,7 @@
 
 #include "llm/checks.hpp"
 #include "llm/demands.hpp"
+#include "rules/card_shares.hpp"
 #include "rules/gpu_units.hpp"
 
 namespace gpupool::planning {
@@ -51,15 +52,32 @@ std::vector<SeenDevice> claimed_devices(const Context& context, const PodSet& po
   return seen;
 }
 
+// A layer such as HAMi shows each pod a card of the size of its share. Empty under one that does not.
+std::vector<SeenDevice> shares_seen(const PodSet& pods, const NodeState& node) {
+  const auto account = rules::account_for(pods.card_layer, node);
+  if (!account || account->layer->leaves_whole_cards || account->model != nullptr) return {};
+  const CardAsk ask = rules::ask_under(*account->layer, pods, pods.resource.value_or(""), pods.units());
+  std::vector<SeenDevice> seen;
+  for (std::size_t card = 0; ask.shares.size() == 1 && card < account->cards.size(); ++card) {
+    const Mebibytes size{account->amounts_of(account->cards[card], ask.shares.front()).memory};
+    if (size.value > 0 && size.value < account->cards[card].total.memory)
+      seen.push_back({llm::whole_card(to_string(size) + " of " + node.cards.product, size)});
+  }
+  return seen;
+}
+
 std::vector<SeenDevice> devices_seen(const Context& context, const PodSet& pods, const NodeState& node) {
   if (pods.has_claim()) return claimed_devices(context, pods, node);
-  if (rules::unit_room(context.options, pods, node).offered < std::max<std::int64_t>(pods.units(), 1)) return {};
+  if (pods.card_layer != nullptr && !rules::account_for(pods.card_layer, node)) return {};
+  if (std::vector<SeenDevice> shares = shares_seen(pods, node); !shares.empty()) return shares;
+  if (pods.wants_gpu() &&
+      rules::unit_room(context.options, pods, node).offered < std::max<std::int64_t>(pods.units(), 1))
+    return {};
   const auto whole = [&] { return card_seen(node.cards.product, node.cards.memory, context.cluster.catalog()); };
   const auto found = node.units.find(pods.resource.value_or(""));
   // Without a limit, every pod of a node sees all of its cards, and takes the first.
   if (found == node.units.end()) return {{whole(), any_number_of_sharers}};
   const Unit& unit = found->second;
-  // A layer such as HAMi shows each pod a card of its own size.
   const bool takes_turns = unit.kind == UnitKind::time_sliced || unit.kind == UnitKind::mps;
   const std::int64_t sharers = takes_turns ? unit.replicas : 1;
   if (unit.profile.empty()) return {{whole(), sharers}};
@@ -85,7 +103,9 @@ class Reach {
     }
     auto& alike = known_[key];
     for (const auto& [other, cards] : alike) {
-      if (other->gpu == pods.gpu && other->resource == pods.resource && other->claim == pods.claim) return cards;
+      if (other->gpu == pods.gpu && other->resource == pods.resource && other->claim == pods.claim &&
+          other->card_request == pods.card_request && other->card_layer == pods.card_layer)
+        return cards;
     }
     return alike.emplace_back(&pods, find(pods)).second;
   }
@@ -111,12 +131,17 @@ class Reach {
 
 bool runs_a_server(const PodSet& pods) {
   return pods.origin == PodSet::Origin::input && pods.demand->server && pods.replicas > 0 &&
-         (pods.wants_gpu() || pods.has_claim());
+         (pods.wants_gpu() || pods.has_claim() || pods.card_layer != nullptr);
 }
 
 std::int64_t gpus_of_a_pod(const PodSet& pods) {
   const auto* whole = std::get_if<WholeDevices>(&pods.gpu);
   std::int64_t claimed = 0;
+  if (pods.card_layer != nullptr) {
+    const CardAsk ask = rules::ask_under(*pods.card_layer, pods, pods.resource.value_or(""), pods.units());
+    for (const CardShare& share : ask.shares) claimed += share.cards;
+    if (claimed > 0) return claimed;
+  }
   for (const std::vector<DeviceRequest>& ways : pods.claim.requests)
     claimed +=
         ways.front().all ? ranks_of(*pods.demand->server) : std::ranges::max(ways, {}, &DeviceRequest::count).count;
@@ -142,7 +167,7 @@ void check_shared_cards(const Context& context, const Attempt& attempt, Findings
   for (Index set = 0; set < attempt.sets.size(); ++set) {
     const PodSet& pods = attempt.sets[set];
     // Claims on a card's capacity are added up by the scheduler, and their fractions follow from their sizes.
-    if (!runs_a_server(pods) || pods.has_claim()) continue;
+    if (!runs_a_server(pods) || pods.has_claim() || pods.card_layer != nullptr) continue;
     for (const auto& [node, count] : attempt.placed(set))
       arrivals[{node, pods.resource.value_or("")}].emplace_back(&pods, count);
   }

@@ -6,6 +6,7 @@
 
 #include "cluster/closure.hpp"
 #include "packing/state.hpp"
+#include "rules/card_shares.hpp"
 
 namespace gpupool::planning {
 namespace {
@@ -21,11 +22,13 @@ class Shortages {
 
   [[nodiscard]] Limit limit_of(const Shortfall& shortfall) const {
     if (shortfall.kind == Shortfall::Kind::rules) return under_rules(shortfall);
+    if (auto shares = by_shared_cards(shortfall.groups.front())) return *std::move(shares);
     return shortfall.kind == Shortfall::Kind::alone ? alone(shortfall.groups.front(), shortfall.available)
                                                     : together(shortfall);
   }
 
   [[nodiscard]] Limit no_arrangement(Index set) const {
+    if (auto shares = by_shared_cards(set)) return *std::move(shares);
     cause::NoArrangement limit{attempt_.solution.packing.unplaced};
     const std::int64_t pods = problem_.groups[set].pods;
     if (auto shared = by_what_nodes_share(set, pods, pods - attempt_.unplaced(set))) return *std::move(shared);
@@ -69,6 +72,14 @@ class Shortages {
     return attempt_.sets[set].has_claim() ? attempt_.sets[set].wanted() : cause::Wanted{choice.resource, choice.units};
   }
 
+  [[nodiscard]] std::optional<cause::TooFewShares> by_shared_cards(Index set) const {
+    // A memory demand may have several names to choose from, and a message of its own.
+    if (std::holds_alternative<GpuMemory>(attempt_.sets[set].gpu)) return std::nullopt;
+    std::vector<std::size_t> nodes = attempt_.built.feasible_for(set);
+    for (std::size_t& bin : nodes) bin = attempt_.built.nodes[bin];
+    return share_shortage(context_, attempt_.sets[set], attempt_.choice_of(set), problem_.groups[set].pods, nodes);
+  }
+
   [[nodiscard]] Limit nothing_offered(Index set) const {
     using Kind = cause::NotOffered::Kind;
     const PodSet& pods = attempt_.sets[set];
@@ -78,6 +89,7 @@ class Shortages {
     const auto consider = [&](const Unit& unit) {
       if (unit.memory && (largest == nullptr || unit.memory > largest->memory)) largest = &unit;
     };
+    Unit card{.kind = UnitKind::whole};  // the largest behind units of unknown size
     std::set<std::string> sizes;
     bool has_gpus = false;
     for (const Index bin : attempt_.built.feasible_for(set)) {
@@ -90,6 +102,10 @@ class Shortages {
         sizes.insert(fmt::format("{} units of {}", to_string(unit.kind),
                                  unit.memory ? to_string(*unit.memory) : "unknown size"));
         if (!mix || unit.kind == UnitKind::mig) consider(unit);
+        if (!mix && !unit.memory && here.cards.memory > card.memory) {
+          card.memory = here.cards.memory;
+          consider(card);
+        }
       }
     }
     if (pods.has_claim() && !context_.cluster.shared_devices().empty()) has_gpus = true;
@@ -258,6 +274,15 @@ void explain_failure(const Context& context, const Attempt& attempt, const std::
   };
 
   const std::vector<Shortfall>& shortfalls = attempt.solution.shortfalls;
+  if (attempt.no_domain && attempt.refuted()) {
+    const auto& [set, no_domain] = *attempt.no_domain;
+    // Unless no node at all takes one of its pods, which has a better reason.
+    const auto has_no_node = [](const Shortfall& one) {
+      return one.kind == Shortfall::Kind::alone && one.available == 0;
+    };
+    if (no_domain.domains == 0 || std::ranges::none_of(shortfalls, has_no_node))
+      return findings.add(*attempt.sets[set].demand, no_domain);
+  }
   for (std::size_t i = 0; i < std::min(shortfalls.size(), most_reasons); ++i)
     say(shortfalls[i].groups.front(), shortages.limit_of(shortfalls[i]));
   if (!shortfalls.empty()) return;

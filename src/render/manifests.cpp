@@ -123,7 +123,7 @@ class ManifestWriter {
     write_plan(after, workload, edit);
     once_used_.insert({"ResourceClaimTemplate", input.ref.ns, rendered_template_name(before)});
     still_used_.insert({"ResourceClaimTemplate", input.ref.ns, rendered_template_name(after)});
-    const bool is_shared = plan_.mode == GpuMode::shared;
+    const bool is_shared = plan_.mode == GpuMode::shared && !is_for_other_accelerator(workload.demand.gpu);
     const bool was_shared = found.metadata()["annotations"][objects::gpu_mode_annotation].view() == "shared";
     const bool changes_mode = is_shared != was_shared && !std::holds_alternative<NoGpu>(workload.demand.gpu);
     if (found.rule->is_assembled()) {

@@ -15,7 +15,8 @@ WorkloadPlan before_packing(const Demand& demand, const PlanOptions& options) {
                         .additions = planning::standard_additions(
                             demand, in_pool ? std::optional(planning::pool_of(options)) : std::nullopt, options)};
   const auto* whole = std::get_if<WholeDevices>(&demand.gpu);
-  if (whole != nullptr && options.mode != GpuMode::shared && options.mode != GpuMode::dra) {
+  if (whole != nullptr &&
+      (is_other_accelerator(whole->resource) || (options.mode != GpuMode::shared && options.mode != GpuMode::dra))) {
     workload.resource = std::get<WholeDevices>(planning::as_written(demand, options).gpu).resource;
     workload.units_per_pod = whole->count;
   }

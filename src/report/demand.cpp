@@ -2,6 +2,7 @@
 
 #include <fmt/core.h>
 
+#include <algorithm>
 #include <array>
 #include <nlohmann/json.hpp>
 
@@ -23,10 +24,10 @@ std::string gpu_ask_text(const GpuAsk& ask, std::int64_t pods) {
   return ask.resource.empty() ? counted(units, "GPU") : fmt::format("{} {}", units, ask.resource);
 }
 
-std::string gpu_total_text(const GpuTotal& total) {
+std::string gpu_total_text(const GpuTotal& total, bool are_gpus) {
   std::vector<std::string> parts;
-  if (total.whole_devices > 0) parts.push_back(counted(total.whole_devices, "whole GPU"));
-  if (total.slices > 0) parts.push_back(counted(total.slices, "slice"));
+  if (total.whole_devices > 0) parts.push_back(counted(total.whole_devices, are_gpus ? "whole GPU" : "whole device"));
+  if (total.slices > 0) parts.push_back(counted(total.slices, are_gpus ? "slice" : "device part"));
   if (total.memory.value > 0) parts.back() += fmt::format(" ({} declared)", to_string(total.memory));
   return parts.empty() ? "no GPU" : join(parts, " and ");
 }
@@ -59,17 +60,19 @@ Table demand_table(const DemandTotals& totals, bool wide) {
 
 std::vector<std::string> demand_summary(const DemandTotals& totals) {
   const bool counts_any = totals.total != GpuTotal{};
-  std::string total = gpu_total_text(totals.total);
+  const bool are_gpus = std::ranges::none_of(totals.asks, is_other_accelerator, &GpuAsk::resource);
+  std::string total = gpu_total_text(totals.total, are_gpus);
   if (totals.per_node != GpuTotal{}) {
-    total = (counts_any ? total + ", plus " : "") + gpu_total_text(totals.per_node) + " on each node of a DaemonSet";
+    total = (counts_any ? total + ", plus " : "") + gpu_total_text(totals.per_node, are_gpus) +
+            " on each node of a DaemonSet";
   }
   if (!totals.complete) total = totals.largest ? "unknown; at least " + total : "unknown";
   std::vector<std::string> lines{"Total demand: " + total};
   if (totals.at_maximum != totals.total)
-    lines.push_back("At the autoscalers' maximum: " + gpu_total_text(totals.at_maximum));
+    lines.push_back("At the autoscalers' maximum: " + gpu_total_text(totals.at_maximum, are_gpus));
   if (totals.total.memory.value > 0) {
     lines.push_back("With a whole device for each slice: " +
-                    counted(totals.total.whole_devices + totals.total.slices, "GPU"));
+                    counted(totals.total.whole_devices + totals.total.slices, are_gpus ? "GPU" : "device"));
   }
   if (const auto& largest = totals.largest) {
     lines.push_back(fmt::format("Largest pod: {} on one node ({}/{})", gpu_ask_text(*largest, 1),

@@ -36,4 +36,8 @@ template <std::size_t size, class... Values>
   return {fmt::format(fmt::runtime(pattern), html_argument(values)...)};
 }
 
+struct Page;
+// Without the document around them, and without their styles.
+[[nodiscard]] Markup parts_html(const Page& page);
+
 }  // namespace gpupool::report

@@ -56,7 +56,9 @@ std::string plan_headline(const Plan& plan) {
   if (plan.verdict_if_modelled)
     line += fmt::format("; without what is not modelled: {}", to_string(*plan.verdict_if_modelled));
   if (!all_placed(plan) || plan.mode == GpuMode::shared) return line;
-  line += fmt::format("; {} (lower bound {})", counted(plan.cards_used, "card"), plan.cards_lower_bound);
+  // Shares, and devices that are no GPUs, count as no card.
+  if (plan.cards_used > 0)
+    line += fmt::format("; {} (lower bound {})", counted(plan.cards_used, "card"), plan.cards_lower_bound);
   return plan.layouts.empty() ? line : line + fmt::format(", {} to recut", counted(std::ssize(plan.layouts), "node"));
 }
 
@@ -152,6 +154,13 @@ std::string each_pod_gets(const WorkloadPlan& workload) {
   }
   if (!classes.empty()) return fmt::format("claim: {} × {}", workload.units_per_pod, join(classes, " or "));
   if (!std::holds_alternative<NoGpu>(workload.demand.gpu)) return "no limit";
+  for (const auto& [resource, units] : limits_of(workload.demand.pod)) {
+    if (is_unknown_device(resource) && units > 0) return fmt::format("{} × {}", units, resource);
+  }
+  const auto sizes_a_share = [](const auto& limit) { return is_gpu_share_size(limit.first); };
+  if (card_part_of(workload.demand.pod_annotations) ||
+      std::ranges::any_of(limits_of(workload.demand.pod), sizes_a_share))
+    return "part of a card";
   return workload.demand.pod.device_claims.empty() ? "no GPU" : "its own claim";
 }
 

@@ -121,9 +121,54 @@ Table holders_table(const Usage& usage, Time as_of) {
       }
     }
     for (const Holder& holder : node.uncounted)
-      add(holder, holder.claim.empty() ? "part of a card" : "claim " + holder.claim);
+      add(holder, !holder.claim.empty() ? "claim " + holder.claim
+                  : holder.memory       ? to_string(*holder.memory) + " of a card"
+                                        : "part of a card");
   }
   return without_empty_columns(std::move(table));
+}
+
+Table shared_cards_table(const Usage& usage) {
+  Table table{.columns = {{"NODE"}, {"CARD"}, {"STATE"}, {"MEMORY GIVEN", true}, {"CORES GIVEN", true}, {"HOLDERS"}}};
+  for (const NodeUsage& node : usage.nodes) {
+    for (std::size_t index = 0; index < node.shared_cards.size(); ++index) {
+      const CardUsage& card = node.shared_cards[index];
+      std::vector<std::string> holders;
+      for (const CardHolder& holder : card.holders) {
+        if (!holder.is_reservation) holders.push_back(holder.ns + "/" + holder.pod);
+      }
+      const Tone tone = card.state == CardUsage::State::free  ? Tone::good
+                        : card.state > CardUsage::State::full ? Tone::caution
+                                                              : Tone::plain;
+      constexpr std::size_t enough_of_an_id = 12;
+      table.rows.push_back(
+          {node.name,
+           fmt::format("{} {}", index, card.id == std::to_string(index) ? "" : card.id.substr(0, enough_of_an_id)),
+           Cell(std::string(to_string(card.state)), tone),
+           card.state == CardUsage::State::unknown ? "?"
+           : card.memory ? fmt::format("{} of {} MiB", card.memory_given->value, card.memory->value)
+                         : fmt::format("{:.0f}%", card.part_given * 100),
+           card.cores > 0 ? fmt::format("{} of {}", card.cores_given, card.cores) : "", abridged(holders, 3)});
+    }
+  }
+  return without_empty_columns(std::move(table));
+}
+
+// Empty where no card is partly given out.
+std::string largest_share_text(const Usage& usage) {
+  std::string text;
+  std::int64_t most = 0;
+  for (const NodeUsage& node : usage.nodes) {
+    for (const CardUsage& card : node.shared_cards) {
+      // What the slicer has left comes in slices, which have their own rows.
+      if (card.state != CardUsage::State::shared || !card.memory || !node.takes_pods || node.cards.sliced > 0) continue;
+      if (const std::int64_t left = card.memory->value - card.memory_given->value; left > most) {
+        most = left;
+        text = fmt::format("Most left on a shared card: {} MiB, on {}.", left, node.name);
+      }
+    }
+  }
+  return text;
 }
 
 Table waiting_table(const Usage& usage, Time as_of) {
@@ -164,7 +209,9 @@ Table models_table(const Usage& usage, bool for_people) {
     table.columns.push_back({"UNCOUNTED NODES", true});
     return table;
   }
-  if (usage.models.size() > 1) add(Cell("Total", Tone::strong), std::ssize(usage.nodes), usage.cards);
+  std::int64_t nodes = 0;
+  for (const ModelUsage& model : usage.models) nodes += model.nodes;
+  if (usage.models.size() > 1) add(Cell("Total", Tone::strong), nodes, usage.cards);
   return without_empty_columns(std::move(table));
 }
 
@@ -227,7 +274,12 @@ std::vector<std::string> usage_conclusions(const Usage& usage, UsageView view) {
       smaller.push_back(fmt::format("{} {} ({})", pod.units, pod.resource, to_string(pod.kind)));
     }
   }
-  if (lines.empty()) lines.emplace_back("No GPU pod fits now.");
+  if (std::string share = largest_share_text(usage); !share.empty()) lines.push_back(std::move(share));
+  const bool in_doubt = std::ranges::any_of(usage.nodes, [](const NodeUsage& node) {
+    return (!node.layer.empty() && node.shared_cards.empty()) ||
+           std::ranges::count(node.shared_cards, CardUsage::State::unknown, &CardUsage::state) > 0;
+  });
+  if (lines.empty()) lines.emplace_back(in_doubt ? "No GPU pod is known to fit now." : "No GPU pod fits now.");
   if (!smaller.empty()) lines.push_back("A pod could also get " + join(smaller, " or ") + ".");
   if (!usage.waiting.empty()) {
     lines.push_back(fmt::format("{} waiting; 'gpupool why' says what for.", counted(std::ssize(usage.waiting), "pod")));
@@ -269,6 +321,7 @@ Page usage_page(const Usage& usage, UsageView view, Time as_of, const Screen& sc
   Page page;
   if (view == UsageView::nodes) {
     page.add(captioned("Nodes", node_rows_table(usage, screen)));
+    page.add(captioned("Shared cards", shared_cards_table(usage)));
     page.add(captioned("Holders", holders_table(usage, as_of)));
     page.add(captioned("Waiting pods", waiting_table(usage, as_of)));
   }

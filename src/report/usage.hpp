@@ -9,7 +9,11 @@
 namespace gpupool::report {
 
 enum class UsageView { nodes, models, namespaces, workloads };
+// As --by has them: "node".
+[[nodiscard]] std::optional<UsageView> usage_view_named(std::string_view name);
 
+[[nodiscard]] Json card_tally_json(const CardTally& cards);
+[[nodiscard]] Json largest_pod_json(const LargestPod& pod);
 // Always with the node rows; a view by namespace or workload adds its own list.
 [[nodiscard]] Json usage_json(const Usage& usage, UsageView view);
 // Ages count up to `as_of`.

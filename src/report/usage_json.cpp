@@ -1,3 +1,4 @@
+#include <algorithm>
 #include <cmath>
 #include <nlohmann/json.hpp>
 
@@ -46,17 +47,40 @@ Json usage_row_json(const NodeUsage& node, const UsageRow& row) {
   if (row.unit.replicas > 1) entry["replicas"] = row.unit.replicas;
   if (row.unit.memory) entry["unitMemoryMiB"] = row.unit.memory->value;
   if (row.dra) entry["dra"] = true;
+  if (!node.driver_version.empty()) entry["driverVersion"] = node.driver_version;
+  if (!node.reached_from.empty()) entry["reachedFrom"] = node.reached_from;
   entry["takesPods"] = node.takes_pods;
   entry["status"] = node.status;
   entry["taints"] = usage_taints_json(node.taints);
   return entry;
 }
 
-Json card_tally_json(const CardTally& cards) {
-  return {{"total", cards.total()},   {"held", cards.held},
-          {"sliced", cards.sliced},   {"shared", cards.shared},
-          {"free", cards.free},       {"stranded", cards.stranded},
-          {"unknown", cards.unknown}, {"uncountedNodes", cards.uncounted_nodes}};
+Json card_holder_json(const CardHolder& holder) {
+  Json entry{{"namespace", holder.ns}, {"pod", holder.pod}, {"part", std::round(holder.part * 1e4) / 1e4}};
+  if (holder.memory) entry["memoryMiB"] = holder.memory->value;
+  if (holder.cores > 0) entry["cores"] = holder.cores;
+  if (holder.is_reservation) entry["reservation"] = true;
+  return entry;
+}
+
+Json shared_cards_json(const Usage& usage) {
+  Json cards = Json::array();
+  for (const NodeUsage& node : usage.nodes) {
+    for (std::size_t index = 0; index < node.shared_cards.size(); ++index) {
+      const CardUsage& card = node.shared_cards[index];
+      Json entry{{"node", node.name},
+                 {"index", index},
+                 {"id", card.id.empty() ? Json() : Json(card.id)},
+                 {"layer", node.layer},
+                 {"state", to_string(card.state)},
+                 {"partGiven", std::round(card.part_given * 1e4) / 1e4}};
+      if (card.memory) entry.update({{"memoryMiB", card.memory->value}, {"memoryGivenMiB", card.memory_given->value}});
+      if (card.cores > 0) entry.update({{"cores", card.cores}, {"coresGiven", card.cores_given}});
+      entry["holders"] = usage_list(card.holders, card_holder_json);
+      cards.push_back(std::move(entry));
+    }
+  }
+  return cards;
 }
 
 Json model_usage_json(const ModelUsage& model) {
@@ -64,14 +88,6 @@ Json model_usage_json(const ModelUsage& model) {
           {"nodes", model.nodes},
           {"cards", card_tally_json(model.cards)},
           {"mostFreeTogether", model.most_together}};
-}
-
-Json largest_pod_json(const LargestPod& pod) {
-  Json entry{{"resource", pod.resource}, {"kind", to_string(pod.kind)}, {"units", pod.units}, {"node", pod.node}};
-  if (pod.left.contains("cpu")) entry["cpuMillis"] = amount_of(pod.left, "cpu");
-  if (pod.left.contains("memory")) entry["memoryMiB"] = amount_of(pod.left, "memory") / bytes_per_mebibyte;
-  entry["taints"] = usage_taints_json(pod.taints);
-  return entry;
 }
 
 Json waiting_pod_json(const WaitingPod& pod) {
@@ -98,6 +114,27 @@ Json holder_group_json(const HolderGroup& group) {
 
 }  // namespace
 
+Json card_tally_json(const CardTally& cards) {
+  return {{"total", cards.total()},   {"held", cards.held},
+          {"sliced", cards.sliced},   {"shared", cards.shared},
+          {"free", cards.free},       {"stranded", cards.stranded},
+          {"unknown", cards.unknown}, {"uncountedNodes", cards.uncounted_nodes}};
+}
+
+std::optional<UsageView> usage_view_named(std::string_view name) {
+  constexpr std::string_view names[] = {"node", "model", "namespace", "workload"};
+  const auto* found = std::ranges::find(names, name);
+  return found == std::end(names) ? std::nullopt : std::optional(static_cast<UsageView>(found - names));
+}
+
+Json largest_pod_json(const LargestPod& pod) {
+  Json entry{{"resource", pod.resource}, {"kind", to_string(pod.kind)}, {"units", pod.units}, {"node", pod.node}};
+  if (pod.left.contains("cpu")) entry["cpuMillis"] = amount_of(pod.left, "cpu");
+  if (pod.left.contains("memory")) entry["memoryMiB"] = amount_of(pod.left, "memory") / bytes_per_mebibyte;
+  entry["taints"] = usage_taints_json(pod.taints);
+  return entry;
+}
+
 Json usage_json(const Usage& usage, UsageView view) {
   Json rows = Json::array();
   Json uncounted = Json::array();
@@ -120,6 +157,7 @@ Json usage_json(const Usage& usage, UsageView view) {
   document["largestPods"] = usage_list(usage.largest, largest_pod_json);
   document["waiting"] = usage_list(usage.waiting, waiting_pod_json);
   document["uncountedHolders"] = std::move(uncounted);
+  if (Json cards = shared_cards_json(usage); !cards.empty()) document["sharedCards"] = std::move(cards);
   document["findings"] = findings_json(usage.findings);
   document["nodes"] = std::move(rows);
   return document;

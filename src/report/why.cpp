@@ -85,7 +85,8 @@ Section diagnosis_section(const Diagnosis& diagnosis, const Screen& screen) {
     fields.items.push_back(
         {.label = {"Note:", Tone::caution}, .text = fmt::format("{} [{}]", note.message, note.code)});
   // The scheduler's count of nodes adds nothing to a cause that has a fix.
-  const bool worth_quoting = screen.wide || diagnosis.blocks.empty() || diagnosis.blocks.front().fixes.empty();
+  const bool worth_quoting =
+      screen.wide || diagnosis.has_own_scheduler || diagnosis.blocks.empty() || diagnosis.blocks.front().fixes.empty();
   if (!diagnosis.reported.empty() && worth_quoting)
     fields.items.push_back({.label = {"Said:", Tone::faint}, .text = diagnosis.reported});
   Section section{.title = diagnosis_title(diagnosis)};

@@ -39,8 +39,8 @@ void tolerate_extended_resources(const Context& context, PodSet& pods) {
   }
   // Once its limit is a slice, a claim or gone, the plugin no longer lets it onto the GPU nodes, so render must.
   const GpuMode mode = context.options.mode;
-  const bool loses_limit =
-      std::holds_alternative<GpuMemory>(pods.gpu) || mode == GpuMode::shared || mode == GpuMode::dra;
+  const bool loses_limit = std::holds_alternative<GpuMemory>(pods.gpu) ||
+                           ((mode == GpuMode::shared || mode == GpuMode::dra) && !is_for_other_accelerator(pods.gpu));
   const auto* whole = std::get_if<WholeDevices>(&pods.gpu);
   const Toleration gpu = tolerance(whole != nullptr ? whole->resource : context.options.resource_name);
   if (pods.wants_gpu()) pods.spec.tolerations.push_back(gpu);
@@ -68,24 +68,23 @@ void name_unmodelled(PodSet& pods, Findings& findings) {
     findings.add(*pods.demand, cause::NotModelled{what, name});
   };
   PodSpec& pod = pods.spec;
-  if (!pod.scheduler.empty() && pod.scheduler != names::default_scheduler) doubt(What::scheduler, pod.scheduler);
+  // What becomes of a gang when one of its pods is moved is up to its controller.
+  const Scheduler scheduler = scheduler_named(pod.scheduler);
+  const bool is_moved = pods.origin == PodSet::Origin::displaced || pods.origin == PodSet::Origin::moved;
+  if (scheduler == Scheduler::unknown || (scheduler != Scheduler::kubernetes && is_moved))
+    doubt(What::scheduler, pod.scheduler);
+  if (is_moved && !pod.group->empty()) doubt(What::gang_field, "its PodGroup " + *pod.group);
+  // KAI has no plugin for topology spread.
+  if (scheduler == Scheduler::kai) pod.spread.clear();
   for (const std::string& gate : pod.scheduling_gates) {
     if (!is_kueue_gate(gate)) doubt(What::scheduling_gate, gate);
-  }
-  if (card_part_of(pods.demand->pod_annotations)) doubt(What::card_part, "");
-  for (Container& container : pod.containers) {
-    std::erase_if(container.requests, [&](const auto& request) {
-      if (!is_gpu_share_size(request.first)) return false;
-      doubt(What::share_size, request.first);
-      return true;
-    });
   }
 }
 
 // Nothing for a memory demand that names no resource: the packing chooses one.
 std::optional<std::string> resource_of(const PodSet& pods, const PlanOptions& options) {
   if (!pods.wants_gpu() || pods.has_claim() ||
-      (options.mode == GpuMode::shared && pods.origin == PodSet::Origin::input))
+      (options.mode == GpuMode::shared && pods.origin == PodSet::Origin::input && !is_for_other_accelerator(pods.gpu)))
     return "";
   if (const auto* whole = std::get_if<WholeDevices>(&pods.gpu)) return whole->resource;
   const std::string& named = std::get<GpuMemory>(pods.gpu).resource;
@@ -125,6 +124,7 @@ void admit(const Context& context, PodSet& pods, Findings& findings) {
   if ((run.outcome != admitted || !run.is_current) && may_have_hooks(context.cluster.snapshot()))
     findings.add_unchecked("AdmissionWebhook");
 
+  rename_for_layers(context, pods);
   Findings of_rules;
   if (run.outcome != admitted) default_pod_resources(context, pods.spec);
   if (run.outcome != admitted || !run.is_current) apply_namespace(context, pods, of_rules);
@@ -146,6 +146,7 @@ void admit(const Context& context, PodSet& pods, Findings& findings) {
 }
 
 void prepare_for_scheduling(const Context& context, PodSet& pods, Findings& findings) {
+  resolve_card_shares(context, pods, findings);
   if (pods.demand->dry_run->outcome == DryRun::Outcome::admitted) remove_gpu_limit(pods.spec, pods.gpu);
   remove_gpu_limit(pods.spec, pods.origin == PodSet::Origin::input ? pods.demand->gpu : pods.gpu);
   name_unmodelled(pods, findings);
@@ -160,7 +161,7 @@ void prepare_for_scheduling(const Context& context, PodSet& pods, Findings& find
 
 PodSet pod_set_of(const Context& context, const Pod& pod, const ObjectRef& owner, PodSet::Origin origin,
                   Findings& findings) {
-  PodSet pods{.demand = std::make_shared<const Demand>(Demand{.workload = owner}),
+  PodSet pods{.demand = std::make_shared<const Demand>(Demand{.workload = owner, .pod_annotations = pod.annotations}),
               .origin = origin,
               .replicas = 1,
               .gpu = gpu_limit_of(pod.spec),

@@ -35,6 +35,10 @@ void check_claim_sizes(const Context& context, const PodSet& pods, Findings& fin
 // False when one refuses the pod.
 bool apply_limit_ranges(const Context& context, PodSet& pods, Findings& findings);
 void keep_to_named_card(const Context& context, PodSet& pods, Findings& findings);
+// Gives its GPU limit the name that a sharing layer's webhook would.
+void rename_for_layers(const Context& context, PodSet& pods);
+// Takes what only a sharing layer reads out of the spec, whose GPU limit is still in it.
+void resolve_card_shares(const Context& context, PodSet& pods, Findings& findings);
 void resolve_volumes(const Context& context, PodSet& pods, Findings& findings);
 void resolve_claims(const Context& context, PodSet& pods, Findings& findings);
 void resolve_extended_resources(const Context& context, PodSet& pods, Findings& findings);

@@ -5,6 +5,7 @@
 #include <algorithm>
 
 #include "base/text.hpp"
+#include "cluster/vendors/vendors.hpp"
 
 namespace gpupool::rules {
 namespace {
@@ -108,8 +109,8 @@ class DeviceSearch {
     if (!has_another(s, wanted) || !meets_constraints(*alike.gpu, wanted)) return false;
     const Device& device = *alike.gpu->device;
     Resources uses;
-    bool is_whole_card =
-        !wanted.admin_access && is_gpu_driver(alike.gpu->driver) && !device.attributes.contains("profile");
+    bool is_whole_card = !wanted.admin_access && is_gpu_driver(alike.gpu->driver) &&
+                         !device.attributes.contains("profile") && !vendors::amd_partition_unit(device);
     if (!wanted.admin_access && device.shareable) {
       if (alike.free.empty()) return false;
       const Resources consumed = consumption_of(device, wanted.capacity).value_or(device.capacity);

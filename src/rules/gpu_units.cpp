@@ -4,6 +4,7 @@
 #include <algorithm>
 
 #include "cluster/memory_fit.hpp"
+#include "rules/card_shares.hpp"
 #include "rules/problem.hpp"
 
 namespace gpupool::rules {
@@ -16,7 +17,7 @@ bool slice_serves(const NodeState& node, const Unit& unit, const GpuMemory& need
   return profile != nullptr && profile->compute_slices >= need.compute_share * node.cards.model->compute_slices - 1e-9;
 }
 
-// A size that no label gives is warned of, as for a memory demand.
+// A size that nothing gives leaves the verdict in doubt, as for a memory demand.
 bool is_large_enough(std::optional<Mebibytes> card, const WholeDevices& demand) {
   return !card || *card >= least_card_memory(demand);
 }
@@ -30,8 +31,9 @@ bool serves_unmetered(const NodeState& node, const GpuDemand& gpu, bool exact) {
   if (whole != nullptr && !is_large_enough(node.cards.memory, *whole)) return false;
   if (node.units.empty()) return is_gpu_node(*node.node) && node.cards.count.value_or(1) >= wanted;
   return std::ranges::any_of(node.units, [&](const auto& entry) {
+    if (is_other_accelerator(entry.first)) return false;
     if (wanted == 1) return entry.second.profile.empty();
-    return counts_as_card(entry.second.kind) && amount_of(node.node->allocatable, entry.first) >= wanted;
+    return is_device(entry.second) && amount_of(node.node->allocatable, entry.first) >= wanted;
   });
 }
 
@@ -40,21 +42,28 @@ const std::string& named_resource(const GpuDemand& gpu) {
   return whole != nullptr ? whole->resource : std::get<GpuMemory>(gpu).resource;
 }
 
+bool names_a_slice(const std::string& resource, const Unit& unit) {
+  return mig_profile_of(resource) || (unit.by_card && unit.kind == UnitKind::mig);
+}
+
 // Whether a pod with this demand may be given units of this resource.
 bool serves(const NodeState& node, const std::string& resource, const Unit& unit, const GpuDemand& gpu,
             const PlanOptions& options) {
   const bool asked_for_by_name = named_resource(gpu) == resource && resource != options.resource_name;
   if (const auto* whole = std::get_if<WholeDevices>(&gpu)) {
-    if (whole->least_memory.value > 0) return counts_as_card(unit.kind) && is_large_enough(unit.memory, *whole);
-    return counts_as_card(unit.kind) ||
-           ((whole->count == 1 || whole->one_each) && (options.mode != GpuMode::mix || asked_for_by_name));
+    if (whole->least_memory.value > 0)
+      return (is_device(unit) || (unit.by_card && unit.profile.empty())) &&
+             is_large_enough(unit.memory ? unit.memory : node.cards.memory, *whole);
+    return counts_as_card(unit.kind) || ((whole->count == 1 || whole->one_each || comes_in_numbers(unit)) &&
+                                         (options.mode != GpuMode::mix || asked_for_by_name));
   }
   const auto& need = std::get<GpuMemory>(gpu);
   if (unit.kind == UnitKind::mig) return slice_serves(node, unit, need, options.exact_memory);
   if (!asked_for_by_name && (options.mode == GpuMode::mix || mig_profile_of(resource))) return false;
-  if (!unit.memory) return true;
-  return counts_as_card(unit.kind) ? card_holds(*unit.memory, need.size, options.exact_memory || need.automatic)
-                                   : *unit.memory >= need.size;
+  const bool exact = options.exact_memory || need.automatic;
+  // Whatever a unit is, it is no larger than a card.
+  if (!unit.memory) return !node.cards.memory || card_holds(*node.cards.memory, need.size, exact);
+  return is_device(unit) ? card_holds(*unit.memory, need.size, exact) : *unit.memory >= need.size;
 }
 
 // Pods that exist are taken as they are.
@@ -105,7 +114,9 @@ class UnitOptions {
     const NodeState& b = builder_.node(other);
     const auto are_alike = [](const auto& x, const auto& y) {
       return x.first == y.first && x.second.kind == y.second.kind && x.second.memory == y.second.memory &&
-             x.second.profile == y.second.profile;
+             x.second.profile == y.second.profile && x.second.is_own_device == y.second.is_own_device &&
+             x.second.counted_in == y.second.counted_in && x.second.weight == y.second.weight &&
+             x.second.by_card == y.second.by_card && x.second.several == y.second.several;
     };
     // Without a limit, it matters how many cards there are.
     if (options_.mode == GpuMode::shared && (a.cards.count != b.cards.count || a.has_gpus() != b.has_gpus() ||
@@ -132,7 +143,7 @@ class UnitOptions {
       if (const Unit* cut = smallest_cut(shape, gpu))
         slices.emplace(nominal_size(cut->profile), mig_resource(cut->profile));
       for (const auto& [resource, unit] : node.units) {
-        if (mig_profile_of(resource) && serves(node, resource, unit, gpu, options_))
+        if (names_a_slice(resource, unit) && serves(node, resource, unit, gpu, options_))
           slices.emplace(nominal_size(unit.profile), resource);
       }
     }
@@ -143,6 +154,15 @@ class UnitOptions {
     return resources;
   }
 
+  packing::Way way_through(const std::string& resource, const Unit& unit, std::int64_t units) {
+    constexpr auto gpu = cause::Resource::Kind::gpu;
+    packing::Way way{.uses = {{builder_.advertised_resource(resource, gpu), units}},
+                     .cards = counts_as_card(unit.kind) ? units : 0};
+    if (!unit.counted_in.empty() && unit.counted_in != resource)
+      way.uses.push_back({builder_.advertised_resource(unit.counted_in, gpu), units * unit.weight});
+    return way;
+  }
+
   // A way, nowhere, or unsuitable.
   Index way_on(Index bin, const PodSet& pods, const std::string& resource) {
     const NodeState& node = builder_.node(bin);
@@ -151,8 +171,7 @@ class UnitOptions {
       return serves_unmetered(node, pods.gpu, options_.exact_memory) ? builder_.way({}) : unsuitable;
     if (const auto unit = node.units.find(resource); unit != node.units.end()) {
       if (!may_use(options_, pods, node, resource, unit->second)) return unsuitable;
-      return builder_.way({.uses = {{builder_.advertised_resource(resource, cause::Resource::Kind::gpu), pods.units()}},
-                           .cards = counts_as_card(unit->second.kind) ? pods.units() : 0});
+      return builder_.way(way_through(resource, unit->second, pods.units()));
     }
     const auto cut = std::ranges::find(*slices_[bin], mig_profile_of(resource).value_or(""), &Unit::profile);
     const bool may_have_one_cut = pods.origin == PodSet::Origin::input || pods.origin == PodSet::Origin::moved;
@@ -223,8 +242,15 @@ bool lift_gpu_units(const Context& context, const PodSet& pods, std::size_t inde
                     Lift& lift) {
   const NodeState& node = context.cluster.node(index);
   const std::string resource = pods.resource.value_or("");
-  add_to(lift.to_free, {{resource, pods.units()}});
-  add_to(lift.to_free, {{resource, amount_of(node.free, resource)}}, -1);
+  const std::int64_t own = amount_of(node.node->allocatable, resource) - amount_of(node.held.requested, resource);
+  if (amount_of(node.free, resource) < own) {
+    // Some hold these devices under another name.
+    std::ranges::copy(node.held.gpu_holders, std::back_inserter(lift.perhaps_in_the_way));
+  } else if (!lift.makes_card_room) {
+    // Where cards are shared, a unit may be held for others, and room on a card frees one too.
+    add_to(lift.to_free, {{resource, pods.units()}});
+    add_to(lift.to_free, {{resource, amount_of(node.free, resource)}}, -1);
+  }
   return unit_room(context.options, pods, node).offered >= pods.units();
 }
 
@@ -245,7 +271,7 @@ std::vector<Steps> ask_for_other_units(const Context& context, const PodSet& pod
   }
   // Another name for the same cards: the renamed shares, or slices under the single strategy.
   for (const std::string& other : {resource + ".shared", std::string(names::nvidia_gpu)}) {
-    if (pods.units() == 1 && node.units.contains(other))
+    if (pods.units() == 1 && node.units.contains(other) && !is_other_accelerator(resource))
       return {{{.remedy = remedy::rename_resource(resource, other), .edit = ask_for(other, 1)}}};
   }
   return {};
@@ -266,7 +292,7 @@ GpuRoom unit_room(const PlanOptions& options, const PodSet& pods, const NodeStat
   GpuRoom room;
   for (const auto& [resource, unit] : node.units) {
     const bool could_be_named =
-        pods.resource ? resource == *pods.resource : resource == options.resource_name || mig_profile_of(resource);
+        pods.resource ? resource == *pods.resource : resource == options.resource_name || names_a_slice(resource, unit);
     if (!could_be_named || !may_use(options, pods, node, resource, unit)) continue;
     room.offered = std::max(room.offered, amount_of(node.node->allocatable, resource));
     room.free = std::max(room.free, node.left(resource));
@@ -279,6 +305,7 @@ std::int64_t largest_request(const NodeState& node, const std::string& resource)
   static const PlanOptions as_advertised;
   std::int64_t left = node.left(resource);
   for (const Pod* nominee : node.nominees) left -= amount_of(requests_of(nominee->spec), resource);
+  if (const auto by_cards = largest_share_request(node, resource, node.is_changing ? 0 : left)) return *by_cards;
   for (const std::int64_t units : {left, std::min<std::int64_t>(left, 1)}) {
     const PodSet pods{.gpu = WholeDevices{units, resource}, .resource = resource};
     if (units > 0 && unit_room(as_advertised, pods, node).lacking == 0) return units;
@@ -288,7 +315,7 @@ std::int64_t largest_request(const NodeState& node, const std::string& resource)
 
 void check_units_add_up(const ClusterState* cluster, const PodSet& pods, Findings& findings) {
   const auto* whole = std::get_if<WholeDevices>(&pods.gpu);
-  if (whole == nullptr || whole->count < 2 || whole->one_each) return;
+  if (whole == nullptr || whole->count < 2 || whole->one_each || is_layer_resource(whole->resource)) return;
   std::set<std::string> kinds;
   if (mig_profile_of(whole->resource) || whole->resource.ends_with(".shared")) {
     kinds.insert(whole->resource.ends_with(".shared") ? "time-sliced" : "mig");
@@ -298,7 +325,7 @@ void check_units_add_up(const ClusterState* cluster, const PodSet& pods, Finding
       if (node.is_removed || node.units.empty() || !selects(pods.spec, *node.node)) continue;
       for (const auto& [resource, unit] : node.units) {
         if (!resource.starts_with(vendor)) continue;
-        if (counts_as_card(unit.kind)) return;
+        if (comes_in_numbers(unit)) return;
         kinds.emplace(to_string(unit.kind));
       }
     }

@@ -30,6 +30,17 @@ bool flavor_suits(const ResourceFlavor& flavor, const PodSpec& pod) {
           std::ranges::any_of(pod.node_affinity, [&](const NodeSelectorTerm& term) { return agrees(term.labels); }));
 }
 
+// The levels that a template asks of a flavor's Topology. Nothing where it asks for no topology at all.
+std::optional<std::vector<std::string>> levels_asked(const Demand& demand) {
+  std::vector<std::string> levels;
+  for (const std::string_view key : {names::kueue_level, names::kueue_preferred_level, names::kueue_slice_level}) {
+    if (demand.pod_annotations.contains(key)) levels.emplace_back(value_of(demand.pod_annotations, key));
+  }
+  const bool asks = !levels.empty() || value_of(demand.pod_annotations, names::kueue_any_level) == "true" ||
+                    demand.pod_annotations.contains(names::kueue_slice_levels);
+  return asks ? std::optional(levels) : std::nullopt;
+}
+
 // What a pod takes of one group's resources, and the flavors that it could take it from, in the queue's order.
 struct GroupNeed {
   const QuotaGroup* group = nullptr;
@@ -55,6 +66,28 @@ std::vector<GroupNeed> needs_in(const ClusterState& cluster, const ClusterQueue&
     if (!need.each.empty()) needs.push_back(std::move(need));
   }
   return needs;
+}
+
+// A flavor with a Topology is for pods that ask for one, unless the queue has no other kind of flavor.
+void keep_flavors_for_topology(const ClusterState& cluster, const ClusterQueue& queue, const Demand& demand,
+                               std::vector<GroupNeed>& needs) {
+  const Budgets& budgets = cluster.snapshot().budgets;
+  const auto lacks_topology = [&](const FlavorQuota& quota) {
+    const ResourceFlavor* flavor = cluster.find(budgets.flavors, quota.flavor);
+    return flavor != nullptr && flavor->topology.empty();
+  };
+  const bool is_implied = std::ranges::none_of(
+      queue.groups, [&](const QuotaGroup& group) { return std::ranges::any_of(group.flavors, lacks_topology); });
+  const auto levels = levels_asked(demand);
+  for (GroupNeed& need : needs) {
+    if (need.each.size() == 1 && need.each.contains("pods")) continue;
+    std::erase_if(need.flavors, [&](const ResourceFlavor& flavor) {
+      if (!levels) return !flavor.topology.empty() && !is_implied;
+      const NodeTopology* topology = cluster.find(budgets.topologies, flavor.topology);
+      const auto has = [&](const std::string& level) { return topology->levels.contains(level); };
+      return lacks_topology({flavor.name}) || (topology != nullptr && !std::ranges::all_of(*levels, has));
+    });
+  }
 }
 
 void reserve(ClusterState& cluster, const ClusterQueue& queue, const std::string& flavor, const Resources& each,
@@ -92,7 +125,7 @@ cause::KueueQuotaExceeded quota_shortage(const ClusterState& cluster, const Clus
           ledger.nominal(line),
           ledger.reserved(line),
           ledger.nominal(line) + needed - ledger.available(line),
-          queue.preempts};
+          queue.own_workloads != ClusterQueue::Evicts::nobody || queue.borrowers != ClusterQueue::Evicts::nobody};
 }
 
 std::vector<std::string> unlisted_resources(const ClusterQueue& queue, const PodSpec& pod) {
@@ -145,6 +178,10 @@ std::optional<KueueHold> queue_closed(const Snapshot& cluster, const LocalQueue&
     for (const FlavorQuota& quota : group.flavors) {
       if (knows_flavors && find_named(cluster.budgets.flavors, quota.flavor) == nullptr)
         return KueueHold{flavor_missing, queue.name, quota.flavor};
+      const ResourceFlavor* flavor = find_named(cluster.budgets.flavors, quota.flavor);
+      if (flavor != nullptr && !flavor->topology.empty() && cluster.listed_kinds.contains("Topology") &&
+          find_named(cluster.budgets.topologies, flavor->topology) == nullptr)
+        return KueueHold{inactive, queue.name, "there is no Topology " + flavor->topology};
     }
   }
   if (!admits_namespace(cluster, queue, local.ns)) return KueueHold{namespace_not_admitted, queue.name, local.ns};
@@ -176,6 +213,20 @@ void assign_flavors(ClusterState& cluster, const ClusterQueue& queue, const std:
   }
 }
 
+// The most pods for which there is quota, if a Job may start with so few.
+std::optional<std::int64_t> smaller_start(const ClusterState& cluster, const ClusterQueue& queue, const Demand& demand,
+                                          const std::vector<GroupNeed>& needs, std::int64_t pods) {
+  const auto least = parse_integer(value_of(demand.grouping->annotations, names::kueue_min_pods));
+  if (!least || demand.workload.kind != "Job") return std::nullopt;
+  for (const GroupNeed& need : needs) {
+    std::int64_t most = 0;
+    for (const ResourceFlavor& flavor : need.flavors)
+      most = std::max(most, quota_for(cluster, queue, flavor.name, need.each).first);
+    pods = std::min(pods, most);
+  }
+  return pods >= std::max<std::int64_t>(*least, 1) ? std::optional(pods) : std::nullopt;
+}
+
 void add_flavor(const ResourceFlavor& flavor, PodSpec& pod) {
   pod.node_selector.insert(flavor.node_labels.begin(), flavor.node_labels.end());
   pod.tolerations.insert(pod.tolerations.end(), flavor.tolerations.begin(), flavor.tolerations.end());
@@ -195,9 +246,40 @@ std::string local_queue_of(const ClusterState& cluster, const Demand& demand) {
              : "";
 }
 
+const ClusterQueue* cluster_queue_of(const ClusterState& cluster, const Demand& demand) {
+  return cluster_queue_behind(cluster, demand.workload.ns, local_queue_of(cluster, demand));
+}
+
+std::pair<FlavorShare::Runs, std::string> destination_of(const ClusterState& cluster, const PodSet& pods,
+                                                         const std::vector<std::string>& flavors) {
+  using enum FlavorShare::Runs;
+  const Budgets& budgets = cluster.snapshot().budgets;
+  const ClusterQueue* queue = cluster_queue_of(cluster, *pods.demand);
+  std::pair<FlavorShare::Runs, std::string> destination{here, ""};
+  if (queue == nullptr) return destination;
+  for (const ClusterQueue::Check& entry : queue->admission_checks) {
+    const AdmissionCheck* check = cluster.find(budgets.admission_checks, entry.name);
+    if (check == nullptr ||
+        (!entry.flavors.empty() && std::ranges::find_first_of(entry.flavors, flavors) == entry.flavors.end()))
+      continue;
+    if (check->kind == AdmissionCheck::Kind::multikueue) return {on_another_cluster, check->name};
+    if (check->kind != AdmissionCheck::Kind::provisioning) continue;
+    const ProvisioningConfig* config = cluster.find(budgets.provisioning_configs, check->config);
+    const Resources requests = requests_of(rendered_spec(pods));
+    const auto is_asked = [&](const std::string& resource) { return amount_of(requests, resource) > 0; };
+    if (config == nullptr ||
+        (config->makes_nodes && (config->resources.empty() || std::ranges::any_of(config->resources, is_asked))))
+      destination = {on_new_nodes, check->name};
+  }
+  return destination;
+}
+
 void add_certain_flavors(const ClusterState& cluster, PodSet& pods) {
-  const ClusterQueue* queue = cluster_queue_behind(cluster, pods.ns(), local_queue_of(cluster, *pods.demand));
-  for (const GroupNeed& need : queue == nullptr ? std::vector<GroupNeed>{} : needs_in(cluster, *queue, pods.spec)) {
+  const ClusterQueue* queue = cluster_queue_of(cluster, *pods.demand);
+  if (queue == nullptr) return;
+  std::vector<GroupNeed> needs = needs_in(cluster, *queue, pods.spec);
+  keep_flavors_for_topology(cluster, *queue, *pods.demand, needs);
+  for (const GroupNeed& need : needs) {
     if (need.flavors.size() == 1) add_flavor(need.flavors.front(), pods.spec);
   }
 }
@@ -213,8 +295,10 @@ Kueue::Kueue(ClusterState& cluster, std::span<const PodSet> planned) : cluster_(
   const Budgets& budgets = cluster.snapshot().budgets;
   if (budgets.cluster_queues.empty()) return;
   for (const PodSet& pods : planned)
-    planned_queues_.emplace(pods.demand->workload, local_queue_of(cluster, *pods.demand));
+    known_queues_.emplace(pods.demand->workload, local_queue_of(cluster, *pods.demand));
   for (const QueuedWorkload& other : budgets.queued_workloads) {
+    if (other.owner && other.has_quota)
+      known_queues_.try_emplace({other.owner->kind, other.ns, other.owner->name}, other.local_queue);
     if (other.active && !other.has_quota && !other.finished)
       ++waiting_[cluster_queue_behind(cluster, other.ns, other.local_queue)];
   }
@@ -239,8 +323,8 @@ const ClusterQueue* Kueue::queue_of(const Pod& pod) const {
     const Controller* controller = cluster_.controller(owner);
     if (controller != nullptr && !controller->demands.empty()) {
       name = local_queue_of(cluster_, controller->demands.front());
-    } else if (const auto planned = planned_queues_.find(owner); planned != planned_queues_.end()) {
-      name = planned->second;
+    } else if (const auto known = known_queues_.find(owner); known != known_queues_.end()) {
+      name = known->second;
     }
     if (!name.empty()) break;
   }
@@ -268,20 +352,39 @@ KueueAdmission Kueue::admit(const PodSet& pods, std::int64_t replicas) const {
   if (auto hold = queue_closed(cluster_.snapshot(),
                                *cluster_.find(cluster_.snapshot().budgets.local_queues, name, pods.ns()), queue, pod))
     return {std::move(*hold)};
-  const std::vector<GroupNeed> needs = needs_in(cluster_, queue, pod);
+  std::vector<GroupNeed> needs = needs_in(cluster_, queue, pod);
   for (const GroupNeed& need : needs) {
     if (need.flavors.empty()) return {KueueHold{no_flavor, queue.name, join(need.group->resources, ", ")}};
   }
 
+  keep_flavors_for_topology(cluster_, queue, demand, needs);
+  if (std::ranges::any_of(needs, [](const GroupNeed& need) { return need.flavors.empty(); })) {
+    const auto levels = levels_asked(demand);
+    return {levels ? KueueHold{no_flavor_with_level, queue.name, join(*levels, " and ")}
+                   : KueueHold{no_flavor, queue.name, "those without a Topology"}};
+  }
   KueueAdmission admission;
   assign_flavors(cluster_, queue, needs, replicas, demand.workload.kind == "Deployment", admission);
-  if (admission.cause) return {std::move(admission.cause)};
+  if (const auto fewer = admission.cause ? smaller_start(cluster_, queue, demand, needs, replicas) : std::nullopt) {
+    admission = {KueueHold{starts_smaller, queue.name, "", *fewer}};
+    assign_flavors(cluster_, queue, needs, *fewer, false, admission);
+  } else if (admission.cause) {
+    return {std::move(admission.cause)};
+  }
   // The queue's own count can be a second behind, and has this workload in it if that is in the cluster.
   const std::int64_t waiting = std::max(queue.pending_workloads, waiting_.contains(&queue) ? waiting_.at(&queue) : 0);
   const std::int64_t ahead = queue.strict_order && pods.running.empty()
                                  ? waiting - (cluster_.controller(demand.workload) != nullptr ? 1 : 0)
                                  : 0;
-  if (queue.has_admission_checks) admission.cause = KueueHold{has_admission_checks, queue.name};
+  if (!queue.admission_checks.empty() && !admission.cause)
+    admission.cause = KueueHold{has_admission_checks, queue.name};
+  for (FlavorShare& share : admission.shares) {
+    const auto [runs, check] = destination_of(cluster_, pods, share.flavors);
+    share.runs = runs;
+    if (runs != FlavorShare::Runs::here)
+      admission.cause =
+          KueueHold{runs == FlavorShare::Runs::on_new_nodes ? gets_new_nodes : runs_elsewhere, queue.name, check};
+  }
   if (ahead > 0) admission.cause = KueueHold{behind_others, queue.name, "", ahead};
   return admission;
 }

@@ -33,9 +33,8 @@ std::vector<Nominee> nominees_beside(const ClusterState& cluster, std::span<cons
     };
     if (std::ranges::any_of(sets, is_its_set)) continue;
     // It could not be evicting anybody with a low one.
-    Nominee& nominee = nominees.emplace_back(
-        Nominee{&pod, nominated.node, priority_of(cluster, pod.spec).value_or(INT32_MAX), requests_of(pod.spec)});
-    nominee.requests["pods"] = 1;
+    nominees.push_back(
+        {&pod, nominated.node, priority_of(cluster, pod.spec).value_or(INT32_MAX), room_taken_by(pod.spec)});
   }
   return nominees;
 }

@@ -2,6 +2,7 @@
 
 #include <algorithm>
 
+#include "rules/card_shares.hpp"
 #include "rules/devices.hpp"
 
 namespace gpupool::rules {
@@ -43,6 +44,7 @@ change::Place arrival(const Context& context, const PodSet& pods, std::size_t no
   pod.spec.node_name.clear();
   change::Place place{node, std::make_shared<const Pod>(std::move(pod)), count};
   serve_claims(context, pods, place);
+  serve_shares(context, pods, place);
   return place;
 }
 

@@ -35,6 +35,21 @@ struct SharedClaim {
   bool operator==(const SharedClaim&) const = default;
 };
 
+// Pods of several sets that must share one value of a node label. One pod, the anchor, is a set of its own and picks
+// the domain; the others join it, as the workers of a LeaderWorkerSet do their leader.
+struct Tie {
+  std::string level;
+  std::size_t id = 0;
+  bool is_anchor = false;
+  bool exclusive = false;
+  bool is_chosen_whole = false;  // whoever picks the domain looks at all the pods first
+  bool is_led = true;            // or else any of the pods may come first
+  std::string among;             // of an anchor: it excludes only the groups that have the same
+
+  // That the anchor has.
+  [[nodiscard]] std::string label() const { return "gpupool.dev/anchor-" + std::to_string(id); }
+};
+
 // Alike pods as the scheduler will see them: rendered, then admitted.
 struct PodSet {
   enum class Origin {
@@ -48,7 +63,7 @@ struct PodSet {
   Origin origin = Origin::input;
   std::int64_t replicas = 0;
   std::optional<std::int64_t> max_replicas;
-  bool continues = false;               // more pods of the set before it, which differ in their volumes or their flavor
+  bool continues = false;               // more pods of the set before it, which differ in volumes, flavor or domain
   GpuDemand gpu;                        // with its resource named
   std::optional<std::string> resource;  // of its GPU limit, once that is settled; empty for none
   PodSpec spec;                         // without that limit
@@ -62,6 +77,8 @@ struct PodSet {
   ClaimSpec side_claim;                 // the same, beside a GPU limit or for other devices alone
   ClaimSpec limit_claim;                // what its limit and `side_claim` become on a node that lacks the resource
   std::vector<SharedClaim> shared_claims;
+  Rare<CardRequest> card_request;                                    // where a sharing layer would read more than `gpu`
+  const CardLayer* card_layer = nullptr;                             // that alone can serve it
   bool claim_is_rendered = false;                                    // dra mode has made it of `gpu`
   std::vector<const Pod*> running;                                   // the pods that it replaces, or stands for
   std::vector<std::pair<std::size_t, std::int64_t>> planned_before;  // pods by node, which the packing tries first
@@ -69,12 +86,14 @@ struct PodSet {
   std::vector<const Pod*> superseded;  // its workload's waiting pods, whose share of a quota it takes over
   TemplateChange change = TemplateChange::possible;
   std::optional<RollingUpdate> update;
+  std::vector<Tie> ties;       // the widest first
+  std::int64_t elsewhere = 0;  // pods that Kueue sends to nodes that are not here; not among `replicas`
 
   [[nodiscard]] const std::string& ns() const { return demand->workload.ns; }
   [[nodiscard]] bool wants_gpu() const { return !std::holds_alternative<NoGpu>(gpu); }
   [[nodiscard]] bool has_claim() const { return !claim.requests.empty(); }
   [[nodiscard]] bool has_pod_rules() const {
-    return !spec.affinity.empty() || !spec.anti_affinity.empty() || !spec.spread.empty();
+    return !spec.affinity.empty() || !spec.anti_affinity.empty() || !spec.spread.empty() || !ties.empty();
   }
   // Whether DRA would serve its GPU limit there.
   [[nodiscard]] bool claims_its_limit_on(const NodeState& node) const {
@@ -82,7 +101,8 @@ struct PodSet {
   }
   // What the rules read of its volumes and claims.
   [[nodiscard]] auto holdings() const {
-    return std::tie(volumes, new_volumes, attachments, spec.disks, claim, side_claim, limit_claim, shared_claims);
+    return std::tie(volumes, new_volumes, attachments, spec.disks, claim, side_claim, limit_claim, shared_claims,
+                    card_request, card_layer);
   }
   // Of its limit; 0 without one.
   [[nodiscard]] std::int64_t units() const;

@@ -100,6 +100,12 @@ std::vector<PodTerm> PodTerms::of(const PodSet& pods) {
   for (const PodAffinityTerm& term : pods.spec.affinity) partner.push_back(filter_of(term, pods.ns(), pods.labels));
   for (const PodAffinityTerm& term : pods.spec.affinity)
     terms.push_back({{TermKind::join}, &cluster_.domains(term.topology_key), partner});
+  for (const Tie& tie : pods.ties) {
+    if (tie.is_anchor) continue;
+    terms.push_back({{TermKind::join},
+                     &cluster_.domains(tie.level),
+                     {{Selector{{.key = tie.label(), .values = {"true"}}}, {pods.ns()}}}});
+  }
   for (const TopologySpread& spread : pods.spec.spread) {
     const Domains* domains = domains_of(spread, pods);
     const bool too_few = std::cmp_less(domains->count, spread.min_domains);

@@ -45,7 +45,8 @@ struct BuiltProblem {
   std::map<Index, obstacle::Lacks> lacks_by_resource;
   std::map<Index, obstacle::Lacks> lacks_by_count;
   std::set<Index> shared_claim_counts;
-  std::map<Index, Index> without_side_claim;  // by option: the one that it was made from
+  std::map<Index, std::string> unknown_cards;  // by group: a node that may have more room than it is given
+  std::map<Index, Index> without_side_claim;   // by option: the one that it was made from
 
   [[nodiscard]] const FeasibleNodes& feasible_for(Index group) const { return feasible[feasible_of[group]]; }
 };

@@ -20,6 +20,16 @@ std::string container_without(const PodSpec& pod, std::string_view line) {
   return {};
 }
 
+Resources new_objects(const ClusterState& cluster, const PodSet& pods) {
+  const ObjectRef& workload = pods.demand->workload;
+  if (pods.running.empty() && pods.staying.empty() && cluster.controller(workload) == nullptr)
+    return object_quota_usage(workload);
+  // Each new template of a Deployment is a ReplicaSet, and old ones go only after the rollout.
+  const bool rolls_out = workload.kind == "Deployment" && pods.change == TemplateChange::certain &&
+                         pods.demand->facts->update.pods == UpdatePolicy::Pods::replaced;
+  return rolls_out ? Resources{{"count/replicasets.apps", 1}} : Resources{};
+}
+
 void check_quota(const ClusterState& cluster, const ResourceQuota& quota, const std::vector<const PodSet*>& sets,
                  std::vector<QuotaRefusal>& refusals) {
   const ObjectRef ref{"ResourceQuota", quota.ns, quota.name};
@@ -38,9 +48,7 @@ void check_quota(const ClusterState& cluster, const ResourceQuota& quota, const 
     Resources usage = storage[pods];
     add_to(usage, usage_of_new_pod(cluster, quota, *pods), pods->replicas);
     const ObjectRef& workload = pods->demand->workload;
-    if (objects.insert(workload).second && pods->running.empty() && pods->staying.empty() &&
-        cluster.controller(workload) == nullptr)
-      add_to(usage, object_quota_usage(workload));
+    if (objects.insert(workload).second) add_to(usage, new_objects(cluster, *pods));
     add_to(needed, usage);
     for (const auto& line : hard) {
       if (const std::int64_t amount = amount_of(usage, line.first); amount > largest[line.first].first)

@@ -1,5 +1,6 @@
 #include "rules/rule.hpp"
 
+#include "rules/card_shares.hpp"
 #include "rules/devices.hpp"
 #include "rules/gpu_units.hpp"
 
@@ -24,6 +25,7 @@ std::vector<NodeFit> fits_of(const Context& context, const PodSet& pods, std::sp
     for (const auto& [rule, check] : checks) {
       if (auto obstacle = check(node)) fit.objections.push_back({rule, std::move(*obstacle)});
     }
+    if (pods.card_layer != nullptr || state.account) count_in_cards(fit, pods);
   }
   return fits;
 }

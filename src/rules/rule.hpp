@@ -31,6 +31,9 @@ struct Lift {
   std::vector<const Pod*> in_the_way;          // pods that must stop
   std::vector<const Pod*> perhaps_in_the_way;  // a new plan says which of these can stay
   Steps steps;
+  // Where room on shared cards lacks: who is on each card, and whether it would do to stop these pods.
+  std::vector<std::vector<const Pod*>> on_each_card;
+  std::function<bool(std::span<const Pod* const>)> makes_card_room;
 };
 
 // What stands in the way of one more pod on the node at that index. Empty where the rule has no bearing on the pods.
@@ -64,6 +67,7 @@ extern const Rule volumes_rule;
 extern const Rule cordon_rule;
 extern const Rule taints_rule;
 extern const Rule gpu_units_rule;
+extern const Rule card_shares_rule;
 extern const Rule devices_rule;
 extern const Rule resources_rule;
 extern const Rule nominees_rule;
@@ -82,6 +86,7 @@ inline constexpr const Rule* all_rules[] = {
     &cordon_rule,
     &taints_rule,
     &gpu_units_rule,
+    &card_shares_rule,
     &devices_rule,
     &resources_rule,
     &nominees_rule,

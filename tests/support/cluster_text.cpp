@@ -113,7 +113,7 @@ std::string held_claim(const std::string& name, const std::string& node, const s
           "spec: {{devices: {{requests: [{{name: gpu, exactly: {{deviceClassName: gpu.nvidia.com}}}}]}}}}, status: "
           "{{allocation: "
           "{{devices: {{results: [{{request: gpu, driver: gpu.nvidia.com, pool: {}, device: {}{}}}]}}}}, reservedFor: "
-          "[{{resource: pods, name: {}}}]}}",
+          "[{{resource: pods, uid: u, name: {}}}]}}",
           node, device, and_fields(more_result), name));
 }
 

@@ -120,6 +120,8 @@ struct ControlPlane::State {
   Scratch folder;
   int port = free_port();
   std::list<Server> servers;
+  Words api_server_command;
+  std::optional<Server> api_server;
   std::optional<kube::Client> client;
   std::mutex mutex;
   std::set<std::string> namespaces{"default"};
@@ -170,10 +172,15 @@ struct ControlPlane::State {
     // This one does nothing in a namespace without its annotation.
     flags.emplace_back("--enable-admission-plugins=PodNodeSelector");
     if (!options.admission_plugins.empty()) flags.back() += "," + options.admission_plugins;
+    api_server_command = command_line("kube-apiserver", flags, options.feature_gates, options.api_server_flags);
+    run_api_server();
+  }
+
+  void run_api_server() {
     kube::Config config = client->config();
     config.transport.attempts = 1;
     const kube::Client probe(config);
-    start(command_line("kube-apiserver", flags, options.feature_gates, options.api_server_flags)).wait_until([&] {
+    api_server.emplace(api_server_command, folder.path("kube-apiserver.log")).wait_until([&] {
       return probe.send({.url = "/readyz"}).ok() && probe.send({.url = "/api/v1/namespaces/default"}).ok();
     });
   }
@@ -210,6 +217,10 @@ ControlPlane::ControlPlane(const ControlPlaneOptions& options) : state_(std::mak
 }
 
 ControlPlane::~ControlPlane() = default;
+
+void ControlPlane::stop_api_server() const { state_->api_server.reset(); }
+
+void ControlPlane::start_api_server() const { state_->run_api_server(); }
 
 std::string ControlPlane::missing() {
   return missing_programs(

@@ -70,6 +70,10 @@ class ControlPlane {
   [[nodiscard]] ProcessResult gpupool(std::vector<std::string> arguments, std::string input = {},
                                       const std::string& user = admin) const;
 
+  // etcd keeps its objects in between, and the address stays.
+  void stop_api_server() const;
+  void start_api_server() const;
+
   // Removes nodes, pods, workloads, policies, DRA objects, ConfigMaps, custom objects, and the roles and bindings that
   // `apply` made. Namespaces and CustomResourceDefinitions stay.
   void clear() const;

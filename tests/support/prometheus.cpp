@@ -24,10 +24,10 @@ std::string series_text(const std::string& metric, const Labels& labels) {
 }
 
 std::vector<std::string> prometheus_command(const Scratch& scratch, const std::string& data_folder, int port,
-                                            const std::vector<std::string>& flags) {
+                                            const std::vector<std::string>& flags, const std::string& config) {
   // With blocks limited to two hours nothing is compacted, which would spoil a timing.
   std::vector<std::string> words{find_program("prometheus"),
-                                 "--config.file=" + scratch.write("prometheus.yml", "{}\n"),
+                                 "--config.file=" + scratch.write("prometheus.yml", config),
                                  "--storage.tsdb.path=" + data_folder,
                                  "--storage.tsdb.retention.time=50y",
                                  "--storage.tsdb.max-block-duration=2h",
@@ -72,8 +72,10 @@ void Backfill::write_blocks(const std::string& folder) {
     throw std::runtime_error("backfill failed: " + result.err);
 }
 
-PrometheusServer::PrometheusServer(const std::string& data_folder, const std::vector<std::string>& flags)
-    : port_(free_port()), server_(prometheus_command(scratch_, data_folder, port_, flags), scratch_.path("log")) {
+PrometheusServer::PrometheusServer(const std::string& data_folder, const std::vector<std::string>& flags,
+                                   const std::string& config)
+    : port_(free_port()),
+      server_(prometheus_command(scratch_, data_folder, port_, flags, config), scratch_.path("log")) {
   server_.wait_until(
       [&] { return contains(read_file(scratch_.path("log")), "Server is ready to receive web requests"); });
 }

@@ -35,13 +35,14 @@ class Backfill {
   std::ofstream text_;
 };
 
-// A real Prometheus on loopback that scrapes nothing.
+// A real Prometheus on loopback that scrapes nothing, unless its config says so.
 class PrometheusServer {
  public:
   // What to install, or empty.
   [[nodiscard]] static std::string missing() { return missing_programs({"prometheus", "promtool"}); }
 
-  explicit PrometheusServer(const std::string& data_folder, const std::vector<std::string>& flags = {});
+  explicit PrometheusServer(const std::string& data_folder, const std::vector<std::string>& flags = {},
+                            const std::string& config = "{}");
   [[nodiscard]] std::string address() const { return "127.0.0.1:" + std::to_string(port_); }
   [[nodiscard]] std::string url() const { return "http://" + address(); }
 

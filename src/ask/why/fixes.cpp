@@ -53,6 +53,7 @@ Cost cost_by(const Stopper& stopper, const Steps& steps) {
 std::vector<const Rule*> rules_behind(const Cause& cause) {
   if (const auto* miss = std::get_if<cause::NearestMiss>(&cause.value)) {
     if (std::holds_alternative<obstacle::LacksResources>(miss->obstacle)) return {&rules::resources_rule};
+    if (std::holds_alternative<obstacle::CardsFull>(miss->obstacle)) return {&rules::card_shares_rule};
     return {std::holds_alternative<obstacle::Tainted>(miss->obstacle) ? &rules::taints_rule : &rules::selectors_rule};
   }
   if (const auto* taken = std::get_if<cause::GpusTaken>(&cause.value))

@@ -52,7 +52,7 @@ Holders::Holders(const ClusterState& cluster, const Activities& activities)
 
 const Resources& Holders::held_by(const Pod& pod) {
   const auto [entry, is_new] = held_.try_emplace(&pod);
-  if (is_new) (entry->second = requests_of(pod.spec))["pods"] = 1;
+  if (is_new) entry->second = room_taken_by(pod.spec);
   return entry->second;
 }
 
@@ -86,8 +86,8 @@ std::vector<std::size_t> Holders::nodes_with_room(const rules::PodSet& pods, con
   for (std::size_t node = 0; node < free_.size(); ++node) {
     // What runs on one card may run out of memory on a smaller one.
     const Cards& there = cluster_.node(node).cards;
-    const bool is_as_large =
-        !pods.wants_gpu() || there.product == cards.product || (cards.memory && there.memory >= cards.memory);
+    const bool is_as_large = (!pods.wants_gpu() && pods.card_layer == nullptr) || there.product == cards.product ||
+                             (cards.memory && there.memory >= cards.memory);
     if (is_as_large && pods_that_fit(held, free_[node]) > 0) nodes.push_back(node);
   }
   std::stable_partition(nodes.begin(), nodes.end(),
@@ -115,7 +115,9 @@ const Holders::Successor& Holders::successor_of(const Pod& pod) {
   const Controller* maker = cluster_.controller({pod.controller->kind, pod.ns, pod.controller->name});
   if (maker != nullptr && !maker->demands.empty() && !maker->demands[0].pod.node_name.empty()) return successor;
   const std::size_t own = cluster_.index_of(pod.spec.node_name);
-  successor.nodes = nodes_with_room(successor.pods, held_by(pod), cluster_.node(own).cards);
+  Resources held = held_by(pod);
+  std::erase_if(held, [](const auto& entry) { return is_gpu_share_size(entry.first); });
+  successor.nodes = nodes_with_room(successor.pods, held, cluster_.node(own).cards);
   std::erase(successor.nodes, own);
   return successor;
 }

@@ -6,6 +6,15 @@
 
 namespace gpupool::why {
 
+namespace {
+
+bool is_a_hold(const AnyCause& cause) {
+  const Effect effect = traits_of({cause}).effect;
+  return effect == Effect::held || effect == Effect::doubt;
+}
+
+}  // namespace
+
 Holds::Holds(ClusterState& cluster) : cluster_(cluster) {
   for (const QueuedWorkload& record : cluster.snapshot().budgets.queued_workloads) {
     if (!record.finished && record.owner)
@@ -30,7 +39,7 @@ std::optional<AnyCause> Holds::try_to_admit(std::vector<PodSet>& sets) const {
   const Trial trial(cluster_);
   for (PodSet& pods : sets) {
     rules::KueueAdmission admission = kueue_->admit(pods, pods.replicas);
-    if (admission.cause && traits_of({*admission.cause}).effect != Effect::none) return std::move(admission.cause);
+    if (admission.cause && is_a_hold(*admission.cause)) return std::move(admission.cause);
     if (admission.shares.size() == 1 && !admission.shares[0].chosen.empty())
       add_flavors(cluster_, admission.shares[0], pods);
   }
@@ -82,6 +91,23 @@ void Holds::add_holds(Diagnosis& diagnosis, const Waiter& waiter, std::vector<Po
       diagnosis.blocks.emplace_back(block_of(cause::SchedulingGate{gate})).fixes = {
           {.steps = {remedy::lift_gate(gate)}}};
   }
+}
+
+std::optional<cause::KueueHold> Holds::sent_elsewhere(const Waiter& waiter, const std::vector<PodSet>& sets) const {
+  using enum rules::FlavorShare::Runs;
+  const QueuedWorkload* record = record_of(waiter);
+  std::vector<std::string> flavors;
+  if (record != nullptr) {
+    for (const auto& entry : record->reserved) flavors.push_back(entry.first);
+  }
+  for (const PodSet& pods : sets) {
+    const auto [runs, check] = rules::destination_of(cluster_, pods, flavors);
+    // Once it is admitted, its new nodes are here.
+    if (runs == here || (!is_queued(waiter) && (runs == on_new_nodes || waiter.maker == nullptr))) continue;
+    return {{runs == on_new_nodes ? cause::KueueHold::Kind::gets_new_nodes : cause::KueueHold::Kind::runs_elsewhere,
+             rules::cluster_queue_of(cluster_, *pods.demand)->name, check}};
+  }
+  return std::nullopt;
 }
 
 void Holds::add_quota_blocks(Diagnosis& diagnosis, const std::vector<PodSet>& sets) const {

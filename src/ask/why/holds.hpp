@@ -17,6 +17,9 @@ class Holds {
   // `sets` are the waiter's, as admitted. They get the flavors that Kueue would give them.
   void add_holds(Diagnosis& diagnosis, const Waiter& waiter, std::vector<PodSet>& sets);
 
+  // To another cluster, or to nodes that are yet to be made, so that the nodes here say nothing.
+  [[nodiscard]] std::optional<cause::KueueHold> sent_elsewhere(const Waiter& waiter,
+                                                               const std::vector<PodSet>& sets) const;
   // For pods that are still to be made.
   void add_quota_blocks(Diagnosis& diagnosis, const std::vector<PodSet>& sets) const;
 

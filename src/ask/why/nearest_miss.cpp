@@ -4,6 +4,7 @@
 
 #include <algorithm>
 
+#include "ask/why/silent_nodes.hpp"
 #include "cluster/closure.hpp"
 #include "cluster/node_health.hpp"
 #include "plan/shortage.hpp"
@@ -47,6 +48,7 @@ class Inquiry {
           return !one.is_selected() && one.gpus.offered >= std::min<std::int64_t>(wanted_.units, 1);
         }))
       return miss_on(*fit);
+    if (const auto fault = silent_node()) return cause::FaultInTheWay{wanted_, *fault};
     return not_offered();
   }
 
@@ -101,11 +103,17 @@ class Inquiry {
   [[nodiscard]] std::optional<cause::NodeFault> fault_in_the_way(bool offered_elsewhere) const {
     for (const NodeFit& fit : fits_) {
       if (!fit.is_selected() || wanted_.resource.empty() || (offered_elsewhere && !fit.is_open())) continue;
+      if (!wanted_.by_claim && !could_offer(node(fit), wanted_.resource)) continue;
       for (const cause::NodeFault& fault : gpu_faults(node(fit))) {
-        if (explains(fault.kind, fit, offered_elsewhere)) return fault;
+        if (explains(fault.kind, fit, offered_elsewhere)) return with_barred_plugin(cluster_, fault);
       }
     }
     return std::nullopt;
+  }
+
+  [[nodiscard]] std::optional<cause::NodeFault> silent_node() const {
+    if (wanted_.by_claim || wanted_.resource.empty() || !offered().empty()) return std::nullopt;
+    return likeliest_silent_node(cluster_, fits_);
   }
 
   [[nodiscard]] bool explains(cause::NodeFault::Kind fault, const NodeFit& fit, bool offered_elsewhere) const {
@@ -183,6 +191,7 @@ std::shared_ptr<const Cause> by_the_solver(const Question& question, const Attem
 
 bool states_its_room(const Cause& cause) {
   const auto* no_room = std::get_if<cause::NoRoom>(&cause.value);
+  if (std::holds_alternative<cause::NoDomain>(cause.value)) return true;
   return no_room != nullptr && (std::holds_alternative<cause::TooLittle>(no_room->limit) ||
                                 std::holds_alternative<cause::UnderPodRules>(no_room->limit));
 }
@@ -192,6 +201,8 @@ bool states_its_room(const Cause& cause) {
 Block first_block(const Question& question, const Outcome& outcome) {
   if (const Findings::Entry* refusal = outcome.findings.refusal()) return block_of(refusal->cause);
   const Attempt& attempt = outcome.attempt;
+  if (attempt.no_domain && (attempt.no_domain->second.room > 0 || attempt.no_domain->second.domains == 0))
+    return block_of(attempt.no_domain->second);
   const std::size_t set = attempt.first_left_over();
   std::optional<AnyCause> miss;
   if (outcome.placed == 0 && set == 0) {

@@ -133,6 +133,8 @@ Outcome Question::plan_after(const Steps& steps) const {
   std::vector<PodSet> sets = apply(steps);
   // A pod may have been moved to room that a step made which has been dropped since.
   const bool overfills = std::ranges::any_of(steps, [&](const rules::Step& step) {
+    const auto account = step.arrival ? cluster.node(step.arrival->node).account : nullptr;
+    if (account && account->forced > 0) return true;
     return step.arrival && std::ranges::any_of(requests_of(step.arrival->pod->spec), [&](const auto& request) {
              return request.second > 0 && amount_of(cluster.node(step.arrival->node).free, request.first) < 0;
            });

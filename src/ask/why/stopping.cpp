@@ -10,10 +10,11 @@ Stopper Stopper::without_moves() const {
   return stopper;
 }
 
-// A node's own pod would come straight back. Stopping one beside which the waiting one is meant to run only moves the
-// wait, though an older revision's may go.
+// A node's own pod would come straight back, and a sharing layer's would take others with it. Stopping one beside which
+// the waiting one is meant to run only moves the wait, though an older revision's may go.
 bool Stopper::must_stay(const Pod& pod) const {
-  return comes_with_its_node(pod) || pod.ns == "kube-system" || pod.spec.priority_class.starts_with("system-") ||
+  return comes_with_its_node(pod) || is_a_layers_own(pod) || pod.ns == "kube-system" ||
+         pod.spec.priority_class.starts_with("system-") ||
          (!pod.terminating && pod.controller && pod.controller == maker_) || !holds_resources(pod);
 }
 
@@ -71,6 +72,47 @@ std::optional<Stopper::Pods> Stopper::least_harmful(const std::map<Harm, Pods>& 
                                                                                         : std::nullopt;
 }
 
+// The card that is cheapest to make room on, or where one is not enough, the cheapest ones in turn.
+std::optional<Stopper::Pods> Stopper::to_clear_cards(const rules::Lift& lift,
+                                                     const std::set<const Pod*>& movable) const {
+  const auto harm_of_one = [&](const Pod* pod) {
+    return movable.contains(pod) ? Harm{Harm::Kind::moved} : question_.holders.harm_of_stopping(*pod);
+  };
+  const auto cost_of = [&](const Pods& pods) {
+    return std::pair(pods.empty() ? Harm{Harm::Kind::leaving} : harm_of_one(std::ranges::max(pods, {}, harm_of_one)),
+                     pods.size());
+  };
+  // The worst harm is spared first, and last a pod that would do alone.
+  const auto fewest_of = [&](Pods pods) {
+    const auto suffices_alone = [&](const Pod* pod) { return lift.makes_card_room({&pod, 1}); };
+    std::map<const Pod*, std::pair<Harm, bool>> ranks;
+    for (const Pod* pod : pods) ranks[pod] = {harm_of_one(pod), !suffices_alone(pod)};
+    std::ranges::stable_sort(pods, {}, [&](const Pod* pod) { return ranks[pod]; });
+    for (auto i = std::ssize(pods) - 1; i >= 0; --i) {
+      Pods fewer = pods;
+      fewer.erase(fewer.begin() + i);
+      if (lift.makes_card_room(fewer)) pods = std::move(fewer);
+    }
+    return pods;
+  };
+  std::vector<Pods> cards = lift.on_each_card;
+  for (Pods& pods : cards) std::erase_if(pods, [&](const Pod* pod) { return must_stay(*pod); });
+  std::ranges::stable_sort(cards, {}, cost_of);
+  std::optional<Pods> best;
+  for (const Pods& pods : cards) {
+    if (!lift.makes_card_room(pods)) continue;
+    if (Pods some = fewest_of(pods); !best || cost_of(some) < cost_of(*best)) best = std::move(some);
+  }
+  Pods all;
+  for (auto card = cards.begin(); !best && card != cards.end(); ++card) {
+    for (const Pod* pod : *card) {
+      if (std::ranges::count(all, pod) == 0) all.push_back(pod);
+    }
+    if (lift.makes_card_room(all)) best = fewest_of(all);
+  }
+  return best;
+}
+
 Steps Stopper::take_off(const Pods& pods, std::set<const Pod*>& movable) const {
   ClusterState& cluster = question_.cluster;
   const Trial trial(cluster);
@@ -115,8 +157,11 @@ std::optional<Steps> Stopper::clear(const NodeState& node, const rules::Lift& li
   Pods in_the_way = lift.in_the_way;
   std::ranges::copy_if(lift.perhaps_in_the_way, std::back_inserter(in_the_way),
                        [&](const Pod* pod) { return !must_stay(*pod); });
+  Pods on_cards;
+  for (const Pods& pods : lift.on_each_card)
+    std::ranges::copy_if(pods, std::back_inserter(on_cards), [&](const Pod* pod) { return !must_stay(*pod); });
   std::set<const Pod*> movable;
-  for (const Pods* pods : {&useful, &in_the_way}) {
+  for (const Pods* pods : {&useful, &in_the_way, &on_cards}) {
     for (const Pod* pod : *pods) {
       if (moves_ && !holders.successor_of(*pod).nodes.empty()) movable.insert(pod);
     }
@@ -127,8 +172,10 @@ std::optional<Steps> Stopper::clear(const NodeState& node, const rules::Lift& li
     for (const Pod* pod : useful)
       by_harm[movable.contains(pod) ? Harm{Harm::Kind::moved} : holders.harm_of_stopping(*pod)].push_back(pod);
     std::optional<Pods> chosen = least_harmful(by_harm, lift.to_free, gpu_resource);
-    if (!chosen) return std::nullopt;
-    for (const Pod* pod : in_the_way) {
+    std::optional<Pods> sharers = lift.makes_card_room ? to_clear_cards(lift, movable) : Pods{};
+    if (!chosen || !sharers) return std::nullopt;
+    sharers->insert(sharers->end(), in_the_way.begin(), in_the_way.end());
+    for (const Pod* pod : *sharers) {
       if (std::ranges::count(*chosen, pod) == 0) chosen->push_back(pod);
     }
     const std::size_t before = movable.size();
@@ -180,7 +227,8 @@ Remedy Stopper::worded(const rules::Step& step) const {
   const Pod& pod = *stopping->pod;
   Resources held = requests_of(pod.spec);
   std::erase_if(held, [&](const auto& entry) {
-    return entry.second <= 0 || !(step.to_free.contains(entry.first) || is_gpu_resource(entry.first));
+    return entry.second <= 0 ||
+           !(step.to_free.contains(entry.first) || is_gpu_resource(entry.first) || is_gpu_share_size(entry.first));
   });
   const ObjectRef owner = question_.cluster.owners().chain(pod).back();
   if (step.arrival)

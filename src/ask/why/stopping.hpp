@@ -32,6 +32,7 @@ class Stopper {
   [[nodiscard]] std::optional<Pods> least_harmful(const std::map<Harm, Pods>& by_harm, Resources left,
                                                   const std::string& gpu) const;
   [[nodiscard]] std::optional<Pods> fewest_to_stop(const Pods& pods, Resources left, const std::string& gpu) const;
+  [[nodiscard]] std::optional<Pods> to_clear_cards(const rules::Lift& lift, const std::set<const Pod*>& movable) const;
   // A step for each. Those of `movable` that find no other node are taken out of it, and stopped.
   [[nodiscard]] Steps take_off(const Pods& pods, std::set<const Pod*>& movable) const;
   [[nodiscard]] remedy::StopBy way_to_stop(const Pod& pod, const ObjectRef& owner) const;

@@ -9,7 +9,7 @@
 #include "ask/usage.hpp"
 #include "ask/why/stuck.hpp"
 #include "base/text.hpp"
-#include "rules/pod_set.hpp"
+#include "rules/gangs.hpp"
 
 namespace gpupool::why {
 namespace {
@@ -115,14 +115,39 @@ PodSpec spec_of(const ClusterState& cluster, const Pod& pod) {
   return spec;
 }
 
+bool asks_the_same(const Demand& demand, const Pod& pod, const PodSpec& spec) {
+  return demand.pod == spec && card_annotations_in(demand.pod_annotations) == card_annotations_in(pod.annotations);
+}
+
 void add_waiting_pod(std::vector<Waiter>& waiters, const ObjectRef& workload, const Pod& pod, PodSpec spec) {
-  auto same = std::ranges::find_if(waiters, [&](const Waiter& waiter) { return waiter.demands[0].pod == spec; });
+  auto same =
+      std::ranges::find_if(waiters, [&](const Waiter& waiter) { return asks_the_same(waiter.demands[0], pod, spec); });
   if (same == waiters.end()) {
-    const Demand demand{.workload = workload, .replicas = 0, .pod_labels = pod.labels, .pod = std::move(spec)};
+    const Demand demand{.workload = workload,
+                        .replicas = 0,
+                        .pod_labels = pod.labels,
+                        .pod_annotations = pod.annotations,
+                        .pod = std::move(spec)};
     same = waiters.insert(same, {.workload = workload, .demands = {as_the_cluster_has_it(demand)}});
   }
   same->pods.push_back(&pod);
   ++same->demands[0].replicas;
+}
+
+// The waiting pods of a gang are one waiter, whatever their templates and their owners.
+void add_gang_pod(Waiter& waiter, const rules::Gang& gang, const Pod& pod, PodSpec spec) {
+  auto same = std::ranges::find_if(waiter.demands, [&](const Demand& demand) {
+    return asks_the_same(demand, pod, spec) && gang.part_of(demand.pod_labels) == gang.part_of(pod.labels);
+  });
+  if (same == waiter.demands.end()) {
+    same = waiter.demands.insert(same, as_the_cluster_has_it({.workload = waiter.workload,
+                                                              .replicas = 0,
+                                                              .pod_labels = pod.labels,
+                                                              .pod_annotations = pod.annotations,
+                                                              .pod = std::move(spec)}));
+  }
+  waiter.pods.push_back(&pod);
+  ++same->replicas;
 }
 
 bool is_suspended(const Controller& controller) {
@@ -171,7 +196,7 @@ std::map<ObjectRef, Waiter> find_stuck(const ClusterState& state, const Family& 
     std::optional<AnyCause> fault = bound_pod_fault(state, pod);
     if (!fault) continue;
     const std::vector<ObjectRef> chain = state.owners().chain(pod);
-    if (!is_wanted(chain, pod.spec)) continue;
+    if (!is_wanted(chain, pod.spec, pod.annotations)) continue;
     Waiter& waiter = stuck[name_of(chain)];
     waiter.pods.push_back(&pod);
     const auto is_alike = [&](const AnyCause& known) { return traits_of({known}).code == traits_of({*fault}).code; };
@@ -191,8 +216,9 @@ std::map<ObjectRef, Waiter> find_stuck(const ClusterState& state, const Family& 
     const auto known = waiting.find(workload_in(chain));
     const bool is_counted = known != waiting.end() &&
                             std::ranges::any_of(known->second, [](const Waiter& one) { return one.maker != nullptr; });
-    if (is_counted ||
-        std::ranges::none_of(controller.demands, [&](const Demand& demand) { return is_wanted(chain, demand.pod); }))
+    if (is_counted || std::ranges::none_of(controller.demands, [&](const Demand& demand) {
+          return is_wanted(chain, demand.pod, demand.pod_annotations);
+        }))
       continue;
     // A Deployment repeats what its ReplicaSet says.
     std::vector<AnyCause>& faults = stuck[workload_in(chain)].faults;
@@ -208,9 +234,10 @@ std::vector<Waiter> find_waiters(const ClusterState& state, const WhyQuery& quer
   const Owners& owners = state.owners();
   const Family family(cluster, owners);
   const std::optional<ObjectRef> asked = query.name.empty() ? std::nullopt : std::optional(resolve(family, query));
-  const auto is_wanted = [&](const std::vector<ObjectRef>& chain, const PodSpec& spec) {
+  const auto is_wanted = [&](const std::vector<ObjectRef>& chain, const PodSpec& spec, const Labels& annotations) {
     if (asked) return std::ranges::count(chain, *asked) > 0;
-    return (query.ns.empty() || chain[0].ns == query.ns) && !gpu_wants(state, chain[0].ns, spec).empty();
+    return (query.ns.empty() || chain[0].ns == query.ns) &&
+           (!gpu_wants(state, chain[0].ns, spec).empty() || layer_needed_by(spec.containers, annotations) != nullptr);
   };
 
   const auto name_of = [&](const std::vector<ObjectRef>& chain) {
@@ -218,12 +245,27 @@ std::vector<Waiter> find_waiters(const ClusterState& state, const WhyQuery& quer
   };
 
   std::map<ObjectRef, std::vector<Waiter>> by_workload;
+  std::map<rules::GroupName, std::vector<const Pod*>> gangs;
   for (const Pod& pod : observed_pods(cluster)) {
     if (!is_waiting(pod)) continue;
+    const rules::GroupName name = rules::group_named_by(pod);
+    if (const PodGroup* group = rules::find_group(state, name);
+        group != nullptr && (group->min_pods > 1 || !group->level.empty())) {
+      gangs[name].push_back(&pod);
+      continue;
+    }
     const std::vector<ObjectRef> chain = owners.chain(pod);
-    if (!is_wanted(chain, pod.spec)) continue;
+    if (!is_wanted(chain, pod.spec, pod.annotations)) continue;
     const ObjectRef workload = name_of(chain);
     add_waiting_pod(by_workload[workload], workload, pod, spec_of(state, pod));
+  }
+  for (const auto& [name, pods] : gangs) {
+    const auto wanted = std::ranges::find_if(
+        pods, [&](const Pod* pod) { return is_wanted(owners.chain(*pod), pod->spec, pod->annotations); });
+    if (wanted == pods.end()) continue;
+    const ObjectRef workload = name_of(owners.chain(**wanted));
+    Waiter& waiter = by_workload[workload].emplace_back(Waiter{.workload = workload});
+    for (const Pod* pod : pods) add_gang_pod(waiter, {name}, *pod, spec_of(state, *pod));
   }
   for (const Controller& controller : cluster.controllers) {
     const std::vector<Demand> demands = unmade_pods(controller, family);
@@ -233,8 +275,9 @@ std::vector<Waiter> find_waiters(const ClusterState& state, const WhyQuery& quer
       return family.controllers.contains(owner) && is_suspended(*family.controllers.at(owner)) &&
              asked != controller.ref;
     });
-    if (owner_is_suspended ||
-        std::ranges::none_of(demands, [&](const Demand& demand) { return is_wanted(chain, demand.pod); }))
+    if (owner_is_suspended || std::ranges::none_of(demands, [&](const Demand& demand) {
+          return is_wanted(chain, demand.pod, demand.pod_annotations);
+        }))
       continue;
     by_workload[workload_in(chain)].push_back({.workload = workload_in(chain),
                                                .demands = demands,

@@ -145,13 +145,26 @@ Words words(const NotModelled& cause) {
   using enum NotModelled::What;
   switch (cause.what) {
     case scheduler:
-      return {fmt::format("uses the scheduler {} (schedulerName); only the default one is modelled.", name)};
+      return {fmt::format("uses the scheduler {} (schedulerName), whose own rules are not modelled for it.", name)};
+    case scheduler_evicts:
+      return {fmt::format("would fit without the pods that run now, and whom {} evicts is not known.", name)};
+    case gang_field:
+      return {fmt::format("is also bound by {}, which is not modelled.", name)};
+    case too_many_groups:
+      return {
+          fmt::format("needs one {} for each group of pods, and the input has too many groups to plan that.", name)};
     case scheduling_gate:
       return {fmt::format("waits for the scheduling gate {} (schedulingGates) to be lifted.", name)};
     case card_part:
-      return {"asks for part of a card by an annotation, which KAI's own scheduler hands out."};
+      return {fmt::format("asks for part of a card, which {} hands out, and does not name its scheduler.", name),
+              "Set schedulerName, unless a webhook does."};
+    case card_rule:
+      return {fmt::format("is subject to {}, which a sharing layer enforces and which is not modelled.", name)};
+    case unknown_cards:
+      return {fmt::format("may have room on {}, where it is not known what is left of each card.", name),
+              "'gpupool usage' says what is not known there."};
     case share_size:
-      return {fmt::format("asks for {}, which a sharing layer's own scheduler hands out.", name)};
+      return {fmt::format("asks for {}, which no layer that is modelled hands out in this cluster.", name)};
     case extra_gpus:
       return {fmt::format("gets more {} than it asks for, on its way in; only what it asks for is counted.", name)};
     case claim_shared_by_replicas:

@@ -10,8 +10,9 @@ Words words(const UnitSize& cause) {
   using enum UnitSize::Kind;
   switch (cause.kind) {
     case not_known:
-      return {fmt::format("declares {}, and no label says how much a unit of {} holds.", declared, cause.resource),
-              "Install GPU Feature Discovery."};
+      return {fmt::format("declares {}, and neither a label nor an instance type says how much a unit of {} holds.",
+                          declared, cause.resource),
+              "Install GPU Feature Discovery, or keep it off such nodes with --pool."};
     case slice_is_smaller:
     case card_is_smaller:
       return {fmt::format("declares {}, and {} holds {} MiB.", declared,

@@ -83,6 +83,7 @@ Words obstacle_words(const NearestMiss& miss) {
 }  // namespace
 
 Words words(const NearestMiss& cause) {
+  if (const auto* full = std::get_if<obstacle::CardsFull>(&cause.obstacle)) return cards_full_words(*full, cause.node);
   const Words there = obstacle_words(cause);
   return {fmt::format("{} {}{}", has_gpus_but(cause.wanted, cause.node, cause.gpus_free), there.message,
                       cause.elsewhere ? ". Elsewhere it " + shortage_words(*cause.elsewhere) : ""),
@@ -127,9 +128,12 @@ Words words(const NotOffered& cause) {
   using enum NotOffered::Kind;
   switch (cause.kind) {
     case no_node:
-      return {cause.wanted.resource.empty() ? "may run on no node"
-                                            : fmt::format("needs {}, and may run on no node with a GPU", gpus),
-              "Add a node."};
+      return {
+          cause.wanted.resource.empty() ? "may run on no node"
+                                        : fmt::format("needs {}, and may run on no node with a GPU", gpus),
+          cause.wanted.resource.empty()
+              ? "Add a node."
+              : "If one of its nodes has a GPU, install the device plugin there. If none has, it needs a new node."};
     case no_dra_driver:
       return {fmt::format("claims {}, and no driver publishes GPU ResourceSlices for its nodes", gpus),
               "Install the DRA driver with its GPU support on."};
@@ -139,6 +143,10 @@ Words words(const NotOffered& cause) {
     case small_cards:
     case other_resources:
       break;
+  }
+  if (cause.offered.empty()) {
+    return {fmt::format("needs {}, and no device plugin offers any on its nodes", gpus),
+            "'gpupool usage' names the broken link on each GPU node."};
   }
   return {fmt::format("needs {}, and its nodes offer only {}", gpus, abridged(cause.offered)),
           "Ask for one of those; 'gpupool profiles' lists the slices that each model has."};
@@ -150,9 +158,10 @@ Words words(const WaitsDespiteRoom& cause) {
             "'kubectl describe pvc' says what the claim waits for."};
   }
   if (cause.waits_for == WaitsDespiteRoom::For::other_scheduler) {
-    return {fmt::format("a node has room for it, but it is left to the scheduler {}, whose rules are not modelled",
-                        cause.scheduler),
-            "Check that this scheduler runs, and its queues and gangs; or leave schedulerName out."};
+    return {
+        fmt::format("a node has room for it, but it is left to the scheduler {}, whose configuration cannot be read",
+                    cause.scheduler),
+        "Check that this scheduler runs, and its queues and gangs; or leave schedulerName out."};
   }
   return {"a node has room for it by every rule that is modelled",
           "If room was made just now, the scheduler tries again within seconds. Otherwise go by its own message."};

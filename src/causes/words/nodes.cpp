@@ -6,6 +6,18 @@
 namespace gpupool::cause {
 namespace {
 
+Words missing_plugin_words(const NodeFault& fault) {
+  const std::string lead = fault.shows_gpus ? "has GPUs and offers none: " : "offers no GPU, and may have some: ";
+  if (!fault.value.empty()) {
+    return {fmt::format("{}its taint {} keeps off the device plugin {}", lead, fault.name, fault.value),
+            "Give the device plugin's DaemonSet a toleration for that taint."};
+  }
+  return {
+      lead + "no device plugin pod was seen on it, and no DRA driver publishes devices for it",
+      "Install the GPU Operator or the vendor's device plugin, and check that its DaemonSet " +
+          (fault.name.empty() ? "selects the node." : "selects the node and tolerates the taint " + fault.name + ".")};
+}
+
 Words fault_words(const NodeFault& fault) {
   constexpr const char* read_the_log = "Read that pod's log. A missing driver or container toolkit is the usual cause.";
   const std::string& name = fault.name;
@@ -27,14 +39,14 @@ Words fault_words(const NodeFault& fault) {
       return {fmt::format("offers no GPU: its driver pod {} is not running", name),
               "Read that pod's events and log; the device plugin waits for it."};
     case plugin_missing:
-      return {
-          "has GPUs and offers none: no device plugin pod was seen on it, and no DRA driver publishes devices for it",
-          "Install the GPU Operator or the vendor's device plugin, and check that its DaemonSet tolerates the node's "
-          "taints."};
+      return missing_plugin_words(fault);
     case plugin_not_running:
       return {fmt::format("offers no GPU: its device plugin pod {} is not running", name), read_the_log};
     case plugin_has_no_device:
-      return {fmt::format("offers no GPU: its device plugin pod {} reports no healthy device", name), read_the_log};
+      return {fmt::format("offers no GPU: its device plugin pod {} reports no healthy device", name),
+              fault.shows_gpus ? read_the_log
+                               : "If the node has a card, read that pod's log. The usual cause is a missing driver or "
+                                 "container toolkit, or a pod that does not run under the nvidia runtime."};
     case mig_config_failed:
       return {fmt::format("failed to apply the MIG config '{}'", name),
               "The log of its nvidia-mig-manager pod has the cause. The manager tries again only when the label "
@@ -61,6 +73,13 @@ Words fault_words(const NodeFault& fault) {
     case claimed_device_gone:
       return {fmt::format("no longer publishes a device that the claim {} holds", name),
               "The device may have failed; its pods keep it until they stop."};
+    case driver_upgrade_failed:
+      return {"failed its GPU driver upgrade",
+              "Read the logs of its driver and validator pods. To try again, label it "
+              "nvidia.com/gpu-driver-upgrade-state=upgrade-required."};
+    case driver_upgrading:
+      return {fmt::format("is in a GPU driver upgrade, at the step {}", fault.value),
+              "If the step stays, read the GPU Operator's log."};
     case two_allocators:
       break;
   }

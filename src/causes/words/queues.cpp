@@ -70,9 +70,28 @@ Words words(const KueueHold& cause) {
       return about_queue(
           fmt::format("no flavor of {} in ClusterQueue {} agrees with its node selector and tolerations", detail, name),
           "Compare them with the nodeLabels and nodeTaints of the queue's ResourceFlavors.");
+    case no_flavor_with_level:
+      return about_queue(
+          fmt::format("no flavor in ClusterQueue {} that suits it has a Topology{}, so Kueue will never admit it", name,
+                      detail.empty() ? "" : " with the level " + detail),
+          "Give the ResourceFlavor a topologyName whose levels have that label, or correct the annotation.");
+    case runs_elsewhere:
+      return about_queue(fmt::format("in ClusterQueue {}, the MultiKueue check {} sends it to another cluster, so "
+                                     "the nodes here prove nothing",
+                                     name, detail),
+                         "Plan it against each worker cluster.");
+    case gets_new_nodes:
+      return about_queue(fmt::format("in ClusterQueue {}, the check {} holds it until a ProvisioningRequest has its "
+                                     "nodes, whatever room there is now",
+                                     name, detail),
+                         "Whether the cloud can supply them is not known.");
+    case starts_smaller:
+      return about_queue(fmt::format("ClusterQueue {} has quota for {} only, so Kueue lowers its parallelism to that",
+                                     name, counted(cause.count, "pod")),
+                         "Raise the quota to run them all at once.");
     case behind_others:
       return about_queue(fmt::format("ClusterQueue {} admits in strict order, and has {} waiting", name,
-                                     counted(cause.ahead, "other workload")),
+                                     counted(cause.count, "other workload")),
                          "Wait, give it a higher priority, or set queueingStrategy to BestEffortFIFO.");
     case has_admission_checks:
       return about_queue(fmt::format("ClusterQueue {} has quota for it, but its admission checks must pass too", name),

@@ -41,6 +41,13 @@ Words words(const QuotaNeedsRequest& cause);
 Words words(const KueueHold& cause);
 Words words(const KueueQuotaExceeded& cause);
 Words words(const KueueFlavorFull& cause);
+Words words(const GangSize& cause);
+Words words(const QueueClosed& cause);
+Words words(const QueueLimit& cause);
+Words words(const QueueEvicts& cause);
+Words words(const NoDomain& cause);
+Words words(const OtherScheduler& cause);
+Words words(const ModelMaySplit& cause);
 Words words(const ScaleUp& cause);
 Words words(const ScaleUpUnknown& cause);
 Words words(const AutoscalerSaid& cause);
@@ -56,6 +63,9 @@ Words words(const RefusedByKubelet& cause);
 Words words(const NotRecut& cause);
 
 Words words(const NoRoom& cause);
+Words words(const LayerRefuses& cause);
+// "needs 8000 MiB of one card through HAMi, and on a …".
+Words cards_full_words(const obstacle::CardsFull& lack, const std::string& node);
 Words words(const SearchCutShort& cause);
 Words words(const NotOffered& cause);
 Words words(const NearestMiss& cause);

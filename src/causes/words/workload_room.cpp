@@ -132,6 +132,16 @@ struct LimitWords {
             has.remedy};
   }
 
+  Words operator()(const TooFewShares& limit) const {
+    const Words lack = cards_full_words(limit.lack, limit.node);
+    return {fmt::format("has room for {} of its {}: {} {}.", limit.room, counted(limit.pods, "pod"),
+                        limit.room > 0   ? "the next"
+                        : limit.pods > 1 ? "each"
+                                         : "it",
+                        lack.message),
+            lack.remedy};
+  }
+
   Words operator()(const UnderPodRules& limit) const {
     if (limit.shared_claim) {
       return {"has pods that share a claim, and no place that the claim could reach has room for them all.",

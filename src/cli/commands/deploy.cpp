@@ -46,6 +46,9 @@ void preflight(const DeployPlan& deploy, const Arguments& arguments) {
                 "Install the driver, or use another --gpu-mode.");
   }
   if (plan.verdict == Verdict::fits_if_packed) {
+    const auto by_another = [](const Finding& finding) { return cause_in<cause::OtherScheduler>(finding) != nullptr; };
+    if (!plan.stranding && std::ranges::any_of(plan.findings, by_another))
+      return remark("note: fits-if-packed: there is room, and another scheduler decides whether the pods get it");
     remark(deploy.planned.options.pin
                ? "note: the pods fit only if packed, so each workload is left to bind before the next is applied"
                : "warning: fits-if-packed: the scheduler may place the pods so that one is left without a node. --pin "

@@ -66,6 +66,12 @@ void print_plan(const Planned& planned, const Review* gate, const Arguments& arg
   }
 }
 
+// Freeing the pods of a large cluster one by one takes as long as planning on it, and the process is about to end.
+DeployPlan& kept_until_exit(DeployPlan plan) {
+  static auto* const kept = new DeployPlan;
+  return *kept = std::move(plan);
+}
+
 int run_plan(const Arguments& arguments) {
   const bool saves = arguments.has("save");
   if (saves) check_save_flags(arguments);
@@ -77,7 +83,7 @@ int run_plan(const Arguments& arguments) {
   PriceList prices = load_prices(arguments);
   // A plan that is saved is the one that `deploy` would make.
   const Arguments named = saves ? with_flow_id(arguments, workloads) : arguments;
-  DeployPlan deploy{.planned = read_for_plan(named, std::move(workloads))};
+  DeployPlan& deploy = kept_until_exit({.planned = read_for_plan(named, std::move(workloads))});
   if (saves) deploy = around_own_claims(std::move(deploy.planned));
   Planned& planned = deploy.planned;
   const Snapshot as_read = saves ? planned.cluster : Snapshot{};

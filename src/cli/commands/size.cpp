@@ -14,7 +14,6 @@
 #include "cli/offers.hpp"
 #include "cli/prices.hpp"
 #include "llm/names.hpp"
-#include "llm/quantisation.hpp"
 
 namespace gpupool::cli {
 namespace {
@@ -41,15 +40,9 @@ llm::Model model_to_size(const Arguments& arguments) {
                        " Give its folder or GGUF file, or use --models or --hub. --list shows the built-in names.")));
 }
 
-Engine engine_to_size(const Arguments& arguments, const llm::Model& model) {
-  if (const auto engine = engine_named(arguments.text("engine"))) return *engine;
-  const bool is_gguf = model.basis == llm::Model::Basis::gguf || llm::is_gguf_format(model.quantisation);
-  const bool is_tagged = !contains(model.name, "/") && contains(model.name, ":");
-  return is_tagged ? Engine::ollama : is_gguf ? Engine::llama_cpp : Engine::vllm;
-}
-
 LlmServer server_to_size(const Arguments& arguments, const llm::Model& model) {
-  LlmServer server{.engine = engine_to_size(arguments, model), .version = arguments.text("engine-version")};
+  LlmServer server{.engine = engine_named(arguments.text("engine")).value_or(usual_engine(model)),
+                   .version = arguments.text("engine-version")};
   if (server.version != "latest" && !llm::version_number(server.version)) {
     throw bad_input({}, fmt::format("--engine-version: '{}' is not a version", server.version),
                     "Give one such as 0.11.0, or llama.cpp's build as b9222.");
@@ -100,8 +93,7 @@ int run_size(const Arguments& arguments) {
   const std::int64_t gpus = arguments.integer("gpus", 1, 1024);
   if (gpus > 1 && takes_a_fraction(server.engine) && ranks_of(server) == 1)
     server.settings[LlmFlag::tensor_ranks] = std::to_string(gpus);
-  const llm::Load load{.context = arguments.has("context-length") ? arguments.integer("context-length", 1, 1 << 30) : 0,
-                       .requests = arguments.integer("concurrency", 1, 1 << 20)};
+  const llm::Load load = load_to_size(arguments);
   const MigCatalog catalog = load_catalog(arguments);
   const PriceList prices = load_prices(arguments);
 

@@ -4,26 +4,34 @@
 
 #include "advise/activity.hpp"
 #include "advise/past.hpp"
+#include "ask/teams.hpp"
 #include "cli/cluster.hpp"
 #include "cli/console.hpp"
 #include "cli/inputs.hpp"
 #include "cli/prometheus.hpp"
+#include "cli/teams.hpp"
 #include "report/findings.hpp"
+#include "report/problems.hpp"
 
 namespace gpupool::cli {
 namespace {
 
-report::UsageView usage_view_named(const std::string& name) {
-  using View = report::UsageView;
-  return name == "model"       ? View::models
-         : name == "namespace" ? View::namespaces
-         : name == "workload"  ? View::workloads
-                               : View::nodes;
+void print_problems(const Problems& problems, const Arguments& arguments) {
+  if (wants_document(arguments)) {
+    print_document(report::problems_json(problems), arguments);
+  } else if (arguments.text("output") == "csv") {
+    print(report::problems_csv(problems));
+  } else {
+    print_page(report::problems_page(problems, screen_for(arguments)), arguments);
+  }
 }
 
 int run_usage(const Arguments& arguments) {
+  if (arguments.has("problems") && arguments.has("by"))
+    throw bad_input({}, "--problems and --by are two different views", "Give one of the two.");
   const UsageFilter filter{.nodes = parse_selector(arguments.text("selector"), "--selector"),
                            .ns = arguments.has("all-namespaces") ? "" : arguments.text("namespace")};
+  const std::string teams = team_label(arguments);
   const MigCatalog catalog = load_catalog(arguments);
   Snapshot cluster = load_cluster(arguments, Reading::usage);
   const auto history = load_activity_history(arguments);
@@ -33,10 +41,14 @@ int run_usage(const Arguments& arguments) {
     remark("warning: the snapshot does not say when it was taken, so its pods are taken for those at --end");
   Usage usage = usage_of(cluster, catalog, filter);
   if (history) add_activities(usage, advise::activities_of(*history, cluster, catalog));
-  const report::UsageView view = usage_view_named(arguments.text("by"));
+  const report::UsageView view = report::usage_view_named(arguments.text("by")).value();
   const Time as_of = cluster.taken_at.value_or(now());
-  cluster = {};  // the report of a large cluster takes megabytes too
   if (usage.nodes.empty() && !filter.nodes.empty()) remark("note: no GPU node matches " + to_string(filter.nodes));
+  if (arguments.has("problems")) {
+    print_problems(problems_of(cluster, usage, as_of), arguments);
+    return 0;
+  }
+  cluster = {};  // the report of a large cluster takes megabytes too
   if (wants_document(arguments)) {
     print_document(report::usage_json(usage, view), arguments);
   } else if (arguments.text("output") == "csv") {
@@ -57,6 +69,7 @@ Command usage_command() {
        .value = "VIEW",
        .fallback = "node",
        .choices = {"node", "model", "namespace", "workload"}},
+      {.name = "problems", .help = "Only what needs attention: faults, drivers, stuck holders and the longest waits"},
       {.name = "selector", .help = "Only nodes with these labels", .value = "SELECTOR", .letter = 'l'},
       {.name = "all-namespaces", .help = "List holders of every namespace, which is the default", .letter = 'A'}};
   return {.name = "usage",
@@ -65,8 +78,8 @@ Command usage_command() {
               "Counts every GPU resource as the scheduler does, says whether a unit is a card, a slice or a share, and "
               "totals the physical cards. -n narrows who is listed; the counts are always those of the whole node.",
           .examples = {"usage", "usage --by workload -n research", "usage -l nvidia.com/mig.capable=true -o wide",
-                       "usage --idle", "usage --demo"},
-          .flags = own + output_flags({"csv"}) + activity_flags() + catalog_flags() + cluster_flags(),
+                       "usage --problems", "usage --idle", "usage -o html > fleet.html", "usage --demo"},
+          .flags = own + output_flags({"csv"}) + team_flags() + activity_flags() + catalog_flags() + cluster_flags(),
           .run = run_usage};
 }
 

@@ -63,6 +63,10 @@ kinds:
     templates:
       - template: spec.template
         replicas: {min: [[spec.parallelism, 1], spec.completions]}
+    unmodelled:
+      - when: spec.scheduling.schedulingConstraints
+        affects: placement
+        because: its schedulingConstraints, an alpha field, keep its pods within one domain
 
   - kind: CronJob
     group: batch
@@ -97,13 +101,14 @@ kinds:
         template: spec.leaderWorkerTemplate.workerTemplate
         replicas: spec.replicas
         size: spec.leaderWorkerTemplate.size
+    groups:
+      label: leaderworkerset.sigs.k8s.io/group-key
+      exclusiveTopology: metadata.annotations[leaderworkerset.sigs.k8s.io/exclusive-topology]
+      subgroupLabel: leaderworkerset.sigs.k8s.io/subgroup-key
+      subgroupTopology: metadata.annotations[leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology]
+      subgroupSize: spec.leaderWorkerTemplate.subGroupPolicy.subGroupSize
+      subgroupsSkipLeader: spec.leaderWorkerTemplate.subGroupPolicy.subGroupPolicyType=LeaderExcluded
     unmodelled:
-      - when: metadata.annotations[leaderworkerset.sigs.k8s.io/exclusive-topology]
-        because: its exclusive-topology annotation gives each group a domain of its own
-        affects: placement
-      - when: metadata.annotations[leaderworkerset.sigs.k8s.io/subgroup-exclusive-topology]
-        because: its subgroup-exclusive-topology annotation gives each subgroup a domain of its own
-        affects: placement
       - when: spec.leaderWorkerTemplate.subGroupPolicy.subGroupPlacement
         because: its subGroupPlacement ties single workers to nodes
         affects: placement
@@ -134,6 +139,7 @@ kinds:
     versions: [v1alpha1]
     source: ai-dynamo/grove fcc3b3b, August 2026
     requires: [spec.template.cliques]
+    groups: {span: none}
     templates:
       - each: spec.template.cliques
         name: name
@@ -166,13 +172,18 @@ kinds:
         parent: template
         replicas: replicas
         size: {min: [[template.spec.parallelism, 1], template.spec.completions]}
+    groups:
+      label: jobset.sigs.k8s.io/job-key
+      acrossNamespaces: true
+      exclusiveTopology:
+        - template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
+        - $object.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
     unmodelled:
-      - when: metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
-        because: its exclusive-topology annotation gives each job a domain of its own
-        affects: placement
-      - each: spec.replicatedJobs
-        when: template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
-        because: an exclusive-topology annotation gives some of its jobs a domain of their own
+      - when:
+          any:
+            - metadata.annotations[alpha.jobset.sigs.k8s.io/node-selector]
+            - spec.replicatedJobs.*.template.metadata.annotations[alpha.jobset.sigs.k8s.io/node-selector]
+        because: its node-selector annotation sends each job to nodes that are labelled for it beforehand
         affects: placement
 
   - kind: Rollout

@@ -17,6 +17,7 @@ podless: [
   kueue.x-k8s.io, kai.scheduler, scheduling.run.ai, scheduling.volcano.sh, scheduling.x-k8s.io,
   scheduling.incubator.k8s.io, nfd.k8s-sigs.io, k8s.cni.cncf.io, sriovnetwork.openshift.io, ScaledObject.keda.sh,
   TriggerAuthentication.keda.sh, ClusterTriggerAuthentication.keda.sh,
+  inference.redhat.com,
   # Monitoring
   monitoring.coreos.com, azmonitoring.coreos.com, monitoring.googleapis.com, monitoring.gke.io,
   grafana.integreatly.org, operator.victoriametrics.com,

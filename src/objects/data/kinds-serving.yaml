@@ -528,6 +528,7 @@ kinds:
     requires: [spec.template.spec.roles]
     nameLabels: [storm-service-name]
     let: {set: spec.template.spec}
+    groups: {span: none}
     templates: &role-set
       - each: $set.roles
         name: name
@@ -547,6 +548,7 @@ kinds:
     source: *aibrix
     requires: [spec.roles]
     let: {set: spec}
+    groups: {span: none}
     templates: *role-set
     unmodelled: *role-set-doubts
 
@@ -554,6 +556,7 @@ kinds:
     group: orchestration.aibrix.ai
     versions: [v1alpha1]
     source: *aibrix
+    groups: {span: workload}
     templates: [{template: spec.template, replicas: spec.podGroupSize}]
 
   - kind: KVCache

@@ -85,6 +85,10 @@ kinds:
     batch: true
     suspended: spec.runPolicy.suspend
     nameLabels: [training.kubeflow.org/job-name]
+    groups:
+      span: workload
+      queue: $object.spec.runPolicy.schedulingPolicy.queue
+      minPods: $object.spec.runPolicy.schedulingPolicy.minAvailable
     templates:
       - {role: master, when: spec.pytorchReplicaSpecs.Master, template: spec.pytorchReplicaSpecs.Master.template,
          replicas: spec.pytorchReplicaSpecs.Master.replicas}
@@ -199,23 +203,26 @@ kinds:
       - when: $policy.torch.elasticPolicy.minNodes
         unless: $trainer.numNodes
         because: its runtime's elasticPolicy sets the number of nodes
-      - when: $runtime.spec.podGroupPolicy
+      - when: [$runtime.spec.podGroupPolicy.volcano.networkTopology, {none: [$runtime.spec.podGroupPolicy.volcano.networkTopology.mode=soft]}]
         affects: placement
-        because: its runtime's podGroupPolicy hands its pods to a gang scheduler
-      - when:
-          any:
-            - $runtime.spec.template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
-            - $runtime.spec.template.spec.replicatedJobs.*.template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
-            - spec.runtimePatches.*.trainingRuntimeSpec.template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
-            - spec.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
-        affects: placement
-        because: an exclusive-topology annotation gives each of its jobs a domain of its own
+        because: its runtime's networkTopology keeps its pods within one of Volcano's HyperNodes
+    groups:
+      span: workload
+      label: jobset.sigs.k8s.io/job-key
+      acrossNamespaces: true
+      queue: $runtime.spec.template.metadata.annotations[scheduling.volcano.sh/queue-name]
+      exclusiveTopology:
+        - template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
+        - $object.spec.runtimePatches.*.trainingRuntimeSpec.template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
+        - $object.spec.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
+        - $runtime.spec.template.metadata.annotations[alpha.jobset.sigs.k8s.io/exclusive-topology]
 
   - kind: HyperPodPyTorchJob
     group: sagemaker.amazonaws.com
     source: the samples of aws-samples/awsome-distributed-training 7217859; the controller is not public
     batch: true
     requires: [spec.replicaSpecs]
+    groups: {span: workload}
     templates: [{each: spec.replicaSpecs, name: name, template: template, replicas: replicas}]
     unmodelled: [{when: spec.replicaSpecs.*.spares, because: its spares hold nodes beside its replicas}]
 
@@ -230,6 +237,14 @@ kinds:
                     status.state.phase=Aborted]}
     nameLabels: [volcano.sh/job-name]
     let: {job: spec}
+    groups: {span: workload, queue: $job.queue, minPods: $job.minAvailable, minOfRole: minAvailable}
+    unmodelled:
+      - when:
+          any:
+            - [$job.networkTopology, {none: [$job.networkTopology.mode=soft]}]
+            - $job.tasks.*.partitionPolicy.networkTopology.mode=hard
+        affects: placement
+        because: its networkTopology keeps its pods within one of Volcano's HyperNodes
     templates:
       - each: $job.tasks
         name: name
@@ -262,6 +277,7 @@ kinds:
     dormant: {any: [status.applicationState.state=COMPLETED, status.applicationState.state=FAILED]}
     nameLabels: [sparkoperator.k8s.io/app-name]
     let: {app: spec}
+    groups: {queue: $app.batchSchedulerOptions.queue}
     templates:
       - role: driver
         helper: true
@@ -343,6 +359,7 @@ kinds:
     versions: [v1alpha1]
     source: argoproj/argo-workflows f016ad8, after v4.1.2
     batch: true
+    nameLabels: [workflows.argoproj.io/workflow]
     requires: [spec.templates, spec.workflowTemplateRef]
     suspended: spec.suspend
     references:
@@ -372,6 +389,7 @@ kinds:
 
   - <<: *workflow
     kind: CronWorkflow
+    nameLabels: []
     updates: *scheduled
     requires: [spec.workflowSpec]
     references:

@@ -161,11 +161,13 @@ std::string write_html(const Page& page, const Screen& /*screen*/) {
              "<meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n"
              "<title>{}</title>\n<style>\n{}</style></head>\n<body><main>\n{}{}</main></body></html>\n",
              page.title.empty() ? "gpupool" : page.title, Markup{std::string(embedded::page_css())},
-             page.title.empty() ? Markup{} : html("<h1>{}</h1>", page.title), HtmlWriter{}.write(page.parts))
+             page.title.empty() ? Markup{} : html("<h1>{}</h1>", page.title), parts_html(page))
       .source;
 }
 
 }  // namespace
+
+Markup parts_html(const Page& page) { return HtmlWriter{}.write(page.parts); }
 
 Format html_format() { return {.name = "html", .medium = Medium::browser, .write = write_html}; }
 

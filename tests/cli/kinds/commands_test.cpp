@@ -32,13 +32,28 @@ TEST(PlanningKinds, AnOperatorsPodsGetARealVerdict) {
       "unknown");
 }
 
+TEST(PlanningKinds, OtherDevicesAreNotCalledGpusOrCards) {
+  EXPECT_THAT(run_gpupool({"explain", "-f", "-"}, yaml::pod("p", {.limits = "aws.amazon.com/neuron: 2"})).out,
+              HasSubstr("Total demand: 2 whole devices"));
+  const std::string said = run_over(yaml::node("a", {.resources = "example.com/npu: 2"}), {"plan"},
+                                    yaml::pod("p", {.limits = "example.com/npu: 1"}))
+                               .out;
+  EXPECT_THAT(said, HasSubstr("fits: exclusive mode\n"));
+  EXPECT_THAT(said, HasSubstr("1 × example.com/npu"));
+}
+
+TEST(PlanningKinds, VolcanosDefaultQueueIsThereThoughAListLeavesItOut) {
+  const std::string queue = yaml::object("scheduling.volcano.sh/v1beta1", "Queue", "name: team", "spec: {}");
+  EXPECT_EQ(verdict_over(two_nodes + queue, yaml::pod("p", {.spec = "schedulerName: volcano"})), "fits-if-packed");
+}
+
 TEST(PlanningKinds, ADoubtAboutPlacementLeavesANoStanding) {
   const auto groups = [](int replicas) {
     return custom(
-        "leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet",
-        "l, annotations: {leaderworkerset.sigs.k8s.io/exclusive-topology: rack}",
+        "leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", "l",
         fmt::format(
-            "replicas: {}, leaderWorkerTemplate: {{workerTemplate: {{spec: {{containers: [{{name: c, {}}}]}}}}}}",
+            "replicas: {}, leaderWorkerTemplate: {{subGroupPolicy: {{subGroupPlacement: [{{workerIndexes: [1]}}]}}, "
+            "workerTemplate: {{spec: {{containers: [{{name: c, {}}}]}}}}}}",
             replicas, cards(4)));
   };
   EXPECT_EQ(verdict_over(two_nodes, groups(2)), "unknown");

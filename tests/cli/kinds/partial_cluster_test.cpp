@@ -30,6 +30,16 @@ TEST(PartialCluster, PodsOfOneNamespaceAreAFindingInEveryFormatAndKeepTheVerdict
   EXPECT_EQ(run_over(one_namespace + yaml::pod("dns", {.node = "a", .ns = "kube-system"}), {"usage"}).err, "");
 }
 
+TEST(PartialCluster, EachCommandWarnsOnStandardError) {
+  for (const std::string command : {"usage", "why", "plan", "render", "explain", "size"}) {
+    const bool takes_files = command == "plan" || command == "render" || command == "explain";
+    const ProcessResult result = command == "size"
+                                     ? run_over(one_namespace, {command, "Qwen3-8B"})
+                                     : run_over(one_namespace, {command}, takes_files ? yaml::job("j", 1) : "");
+    EXPECT_THAT(result.err, HasSubstr("without -A")) << command;
+  }
+}
+
 TEST(PartialCluster, TheWarningSurvivesASnapshotOfASnapshot) {
   std::string saved = run_over(one_namespace, {"snapshot"}).out;
   saved = run_gpupool({"snapshot", "--snapshot", "-", "-o", "yaml"}, saved).out;

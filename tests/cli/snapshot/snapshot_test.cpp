@@ -74,6 +74,14 @@ TEST(SnapshotCommand, RedactsWhatKubectlSaved) {
   EXPECT_THAT(result.out, Not(::testing::AnyOf(HasSubstr("hunter2"), HasSubstr("\"done\""), HasSubstr("takenAt"))));
 }
 
+TEST(SnapshotCommand, KeepsWhatSharingLayersHaveGivenOut) {
+  const std::string cluster = read_file(source_path("tests/fixtures/kube/layers.yaml"));
+  const auto usage_of = [](const std::string& text) { return run_gpupool({"usage", "--snapshot", "-"}, text).out; };
+  EXPECT_THAT(usage_of(cluster), ::testing::AllOf(HasSubstr("4000 of 16000 MiB"), HasSubstr("8000 of 16000 MiB"),
+                                                  HasSubstr("GPU-sliced"), HasSubstr("unusable")));
+  EXPECT_EQ(usage_of(redact(cluster).out), usage_of(cluster));
+}
+
 TEST(SnapshotCommand, NodesAloneAreSavedOnlyWhenSaidToBeIdle) {
   const std::string node = "{apiVersion: v1, kind: Node, metadata: {name: a}}";
   EXPECT_EQ(redact(node).exit_code, 3);

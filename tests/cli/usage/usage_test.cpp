@@ -34,6 +34,21 @@ TEST(UsageCommand, EveryViewComesInEveryFormat) {
   }
 }
 
+TEST(UsageCommand, ProblemsFitOneScreenHoweverManyNodesHaveThem) {
+  std::string fleet = yaml::pod("dns", {.node = "n0", .limits = "", .ns = "kube-system"});
+  for (int n = 0; n < 60; ++n) {
+    const std::string name = "n" + std::to_string(n);
+    fleet += yaml::node(name, {yaml::a100_labels(4), "nvidia.com/gpu: 4", "nvidia.com/gpu: 3"}) + yaml::pod(name);
+  }
+  EXPECT_LE(std::ranges::count(on_snapshot({"usage", "--problems"}, fleet).out, '\n'), 24);
+  EXPECT_EQ(Json::parse(on_snapshot({"usage", "--problems", "-o", "json"}, fleet).out)["problems"].size(), 120U);
+  for (const char* format : {"wide", "csv", "yaml"})
+    EXPECT_THAT(on_snapshot({"usage", "--problems", "-o", format}, fleet).out, HasSubstr("n59 has 4")) << format;
+  EXPECT_THAT(on_snapshot({"usage", "--problems", "--assume-idle"}, yaml::node("a")).out,
+              HasSubstr("Nothing needs attention"));
+  EXPECT_EQ(run_gpupool({"usage", "--demo", "--problems", "--by", "model"}).exit_code, 2);
+}
+
 TEST(UsageCommand, TheDemoAddsUpInPhysicalCards) {
   const Json usage = Json::parse(run_gpupool({"usage", "--demo", "-o", "json"}).out);
   EXPECT_EQ(usage["cards"].dump(),

@@ -178,8 +178,9 @@ TEST_F(LiveReading, TheFixtureLeavesNoFieldOfTheModelAtItsDefault) {
   apply_every_field();
   const auto fields_of_pod = [](const Pod& pod) {
     const auto& [a, b, c, d, e, f, g, h, i, j, k, l, spec, m, n] = pod;
-    const auto& [s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15, s16, s17, s18, s19, s20, s21, s22,
-                 s23] = spec;
+    const auto& [s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13, s14, s15, s16, s17, s18, group, s19, s20, s21,
+                 s22, s23] = spec;
+    // Kubernetes 1.34 has no schedulingGroup, so a unit test decodes that field.
     return std::tie(a, b, c, d, e, f, g, h, i, j, k, l, m, n, s1, s2, s3, s4, s5, s6, s7, s8, s9, s10, s11, s12, s13,
                     s14, s15, s16, s17, s18, s19, s20, s21, s22, s23);
   };

@@ -102,8 +102,12 @@ TEST_F(Twists, TheControlPlaneBearsOutEveryYesAndEveryNo) {
 }
 
 TEST(TwistList, NamesEveryRule) {
-  // What the rules are written in, and those of Kueue and KubeAI, which are no part of the control plane.
-  std::set<std::string> named{"rule", "pod_set", "problem", "kueue", "card_names"};
+  // What the rules are written in, and those of Kueue, gang schedulers and KubeAI, which are no part of the control
+  // plane.
+  std::set<std::string> named{"rule",  "pod_set",          "problem",   "kueue", "kueue_evictions",
+                              "gangs", "scheduler_queues", "card_names"};
+  // A sharing layer's own scheduler judges these.
+  named.insert({"card_requests", "card_shares", "card_options"});
   for (const Twist& twist : all_twists()) named.insert(twist.rules.begin(), twist.rules.end());
   std::set<std::string> files;
   for (const auto& file : std::filesystem::recursive_directory_iterator(source_path("src/rules"))) {

@@ -27,6 +27,8 @@ TEST_F(Why, EachBrokenLinkOfANodeThatLacksItsGpus) {
   const std::pair<const char*, std::string> faults[] = {
       {"device-plugin/device-plugin-missing", silent_node("")},
       {"device-plugin/device-plugin-failing", silent_node("") + agent("nvidia-device-plugin-daemonset-x")},
+      {"device-plugin/device-plugin-missing", yaml::node("a", {"node.kubernetes.io/instance-type: g6e.12xlarge", ""})},
+      {"device-plugin/device-plugin-failing", yaml::node("a", {"", ""}) + agent("nvidia-device-plugin-daemonset-x")},
       {"device-plugin/driver-not-running", silent_node("") + agent("nvidia-driver-daemonset-x")},
       {"device-plugin/device-plugin-paused", silent_node("nvidia.com/gpu.deploy.device-plugin: 'false'")},
       {"device-plugin/mps-under-mixed-strategy", silent_node("nvidia.com/mps.capable: 'true'")},

@@ -82,7 +82,7 @@ TEST_F(Why, TwoSlicesDoNotMakeALargerDevice) {
 
 TEST_F(Why, NoNodeHasAGpu) {
   expect_refusal("scheduler/no-eligible-node", yaml::node("cpu-only", {"", ""}));
-  expect_advice_works("Add a node", yaml::node("new"));
+  expect_advice_works("a new node", yaml::node("new"));
 }
 
 TEST_F(Why, CpuIsBlamedAndNotTheFullNodeBesideIt) {
@@ -194,7 +194,7 @@ TEST_F(Why, ASchedulingGate) {
 }
 
 TEST_F(Why, AnotherScheduler) {
-  cluster().apply(yaml::node("a") + yaml::pod("waiter", {.spec = "schedulerName: volcano"}));
+  cluster().apply(yaml::node("a") + yaml::pod("waiter", {.spec = "schedulerName: yunikorn"}));
   expect_cause("scheduler/other-scheduler");
   remove_pod("waiter");
   expect_advice_works("leave schedulerName out", yaml::pod("waiter"));

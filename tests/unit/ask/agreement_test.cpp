@@ -69,13 +69,20 @@ Verdict verdict_in(const Diagnosis& diagnosis) {
   return says("scale-up-possible") ? Verdict::needs_scale_up : Verdict::does_not_fit;
 }
 
+// The commands share the rules of placement. Only `plan` asks what a webhook might do to a pod that is still to be
+// made.
+std::string namespace_without_webhook(const std::string& name) {
+  return yaml::object("v1", "Namespace", "name: " + name + ", labels: {hami.io/webhook: ignore}", "");
+}
+
 TEST(Commands, PlanAndWhyGiveAJobTheSameAnswer) {
   std::map<Verdict, int> verdicts;
   for (int seed = 0; seed < case_count(500); ++seed) {
     GeneratedCluster made = generated_cluster(seed);
     if (made.has_queues) made.pod.metadata = "labels: {kueue.x-k8s.io/queue-name: main}";
     const Snapshot with_it =
-        yaml::snapshot(made.objects + yaml::job("job", 1 + seed % 2, made.pod, made.has_queues ? "suspend: true" : ""));
+        yaml::snapshot(made.objects + namespace_without_webhook("ml") +
+                       yaml::job("job", 1 + seed % 2, made.pod, made.has_queues ? "suspend: true" : ""));
     const Plan plan = make_plan(with_it, {with_it.controllers.at(0).demands}, catalog(), {});
     const bool flavor_is_full = std::ranges::count(plan.findings, "kueue-flavor-full", &Finding::code) > 0;
     const Verdict planned = is_yes(plan.verdict) ? Verdict::fits
@@ -92,7 +99,7 @@ TEST(Commands, PlanAndWhyGiveAJobTheSameAnswer) {
 TEST(Commands, TheLargestPodThatUsageOffersIsTheLargestThatPlanTakes) {
   int offered = 0;
   for (int seed = 0; seed < case_count(100); ++seed) {
-    const Snapshot cluster = yaml::snapshot(generated_cluster(seed).objects);
+    const Snapshot cluster = yaml::snapshot(generated_cluster(seed).objects + namespace_without_webhook("elsewhere"));
     const auto fits = [&](std::int64_t units) {
       const Demand demand{
           .workload = {"Pod", "elsewhere", "probe"},
@@ -102,7 +109,7 @@ TEST(Commands, TheLargestPodThatUsageOffersIsTheLargestThatPlanTakes) {
     };
     std::int64_t largest = 0;
     for (const LargestPod& pod : usage_of(cluster, catalog()).largest)
-      largest = pod.resource == "nvidia.com/gpu" ? pod.units : largest;
+      largest = pod.resource == "nvidia.com/gpu" ? std::max(largest, pod.units) : largest;
     EXPECT_TRUE(largest == 0 || fits(largest)) << "seed " << seed;
     EXPECT_FALSE(fits(largest + 1)) << "seed " << seed;
     offered += largest > 0 ? 1 : 0;

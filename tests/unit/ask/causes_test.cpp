@@ -6,6 +6,7 @@
 #include "objects/catalog.hpp"
 #include "support/claims_text.hpp"
 #include "support/documented_causes.hpp"
+#include "support/gangs_text.hpp"
 
 namespace gpupool::test {
 namespace {
@@ -276,9 +277,63 @@ std::vector<Case> reported_cases() {
                waiter({.node = "a"})}};
 }
 
+std::vector<Case> gang_cases() {
+  const std::string a = yaml::rack_node("a", "r1", 1);
+  const yaml::PodFields member{.spec = "schedulerName: volcano", .metadata = yaml::in_volcano_group("g")};
+  const yaml::PodFields of_kai{.spec = "schedulerName: kai-scheduler", .metadata = "annotations: {pod-group-name: g}"};
+  const std::string alone = a + waiter(member) + yaml::volcano_group("g", "queue: q");
+  return {
+      {"scheduler/gang-incomplete", "", a + waiter(member) + yaml::volcano_group("g", "minMember: 2")},
+      {"scheduler/queue-missing", "", alone + yaml::volcano_queue("default")},
+      {"scheduler/queue-closed", "", alone + yaml::volcano_queue("q", "", "state: Closed")},
+      {"scheduler/queue-limit", "raise-queue-quota", alone + yaml::volcano_queue("q", "capability: {" + gpus(0) + "}")},
+      {"scheduler/no-topology-domain", "stop-pod",
+       a + yaml::rack_node("b", "r2", 2) + yaml::pod("p", {"b"}) + waiter(of_kai) + yaml::pod("second", of_kai) +
+           yaml::kai_group("g", "minMember: 2, topologyConstraint: {topology: t, requiredTopologyLevel: rack}")}};
+}
+
+TEST(Why, JudgesAGangOfUnlikePodsWholeAndQuotesItsScheduler) {
+  const auto member = [](const std::string& name, int cards) {
+    return yaml::pod(name, {"", gpus(cards), "schedulerName: volcano", yaml::in_volcano_group("g")});
+  };
+  const Snapshot cluster =
+      yaml::snapshot(yaml::node("a") + yaml::pod("p", {"a"}) + member("head", 1) + member("worker", 3) +
+                     yaml::volcano_group("g", "minMember: 2",
+                                         "conditions: [{type: Unschedulable, status: 'True', message: 1/2 tasks}]"));
+  const std::vector<Diagnosis> all = diagnose(cluster, objects::built_in_catalog(), {});
+  ASSERT_EQ(all.size(), 1U);
+  EXPECT_EQ(all[0].reported, "Volcano: 1/2 tasks");
+  const Block& block = all[0].blocks.at(0);
+  EXPECT_THAT(block.message, testing::HasSubstr("binds no pod until 2 pods"));
+  EXPECT_EQ(block.fixes.at(0).pods, 2);
+  EXPECT_FALSE(block.fixes[0].certain);
+}
+
+TEST(Why, NamesTheGangThatAFixWouldBreak) {
+  const auto member = [](const std::string& name, const std::string& node) {
+    return yaml::pod(name, {node, gpus(4), "schedulerName: volcano", yaml::in_volcano_group("g")});
+  };
+  const Snapshot cluster = yaml::snapshot(yaml::node("a") + yaml::node("b") + member("x", "a") + member("y", "b") +
+                                          yaml::volcano_group("g", "minMember: 2") + waiter());
+  EXPECT_THAT(diagnose(cluster, objects::built_in_catalog(), {}).at(0).blocks.at(0).fixes.at(0).steps.at(0).text,
+              testing::HasSubstr("breaks the gang g and with it ml/y"));
+}
+
+TEST(Why, SeesAVolcanoJobThatHasNoPodsYet) {
+  const Snapshot cluster = yaml::snapshot(
+      yaml::node("a") +
+      yaml::object(
+          "batch.volcano.sh/v1alpha1", "Job", "name: j, namespace: ml",
+          "spec: {tasks: [{name: w, replicas: 2, template: {spec: {containers: [{name: c, resources: {limits: {" +
+              gpus(4) + "}}}]}}}]}") +
+      yaml::volcano_group("j-1, ownerReferences: [{kind: Job, name: j}]", "minMember: 2", "phase: Pending"));
+  EXPECT_EQ(diagnose(cluster, objects::built_in_catalog(), {}).at(0).blocks.at(0).code, "insufficient-gpus");
+}
+
 TEST(Why, NamesEveryDocumentedCauseAndItsFix) {
   std::set<std::string> built;
-  for (const auto& cases : {scheduler_cases(), device_cases(), cases_before_the_scheduler(), reported_cases()}) {
+  for (const auto& cases :
+       {scheduler_cases(), device_cases(), cases_before_the_scheduler(), reported_cases(), gang_cases()}) {
     for (const Case& one : cases) {
       SCOPED_TRACE(one.cause);
       Snapshot cluster = yaml::snapshot(one.objects);

@@ -39,8 +39,14 @@ std::string some_node(Dice& dice, const std::string& name, bool by_claims) {
                            : dice.one_in(5) ? "taints: [{effect: NoSchedule, key: " + taint + "}]"
                                             : "";
   const std::string units = dice.one_in(5) ? "nvidia.com/gpu: 3, nvidia.com/mig-1g.10gb: 2" : "nvidia.com/gpu: 4";
-  std::string text = yaml::node(name, {.labels = labels, .resources = by_claims ? "" : units, .spec = spec}) +
-                     (by_claims ? yaml::gpu_slice(name, 3) : "");
+  // HAMi offers these three cards as four units.
+  const std::string layer = name == "n2" && units == "nvidia.com/gpu: 4" && taint == "team"
+                                ? "hami.io/node-nvidia-register: 'a,2,81920,100,A100,0,true:b,1,81920,100,A100,0,true:"
+                                  "c,1,81920,100,A100,0,true:'"
+                                : "";
+  std::string text =
+      yaml::node(name, {.labels = labels, .resources = by_claims ? "" : units, .spec = spec, .annotations = layer}) +
+      (by_claims ? yaml::gpu_slice(name, 3) : "");
   for (int n = dice.between(0, 3); n > 0; --n) {
     const std::string pod = fmt::format("{}-{}", name, n);
     const std::string limits =

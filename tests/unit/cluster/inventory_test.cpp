@@ -38,6 +38,7 @@ std::vector<UnitCase> unit_cases() {
   const std::string clients =
       " cloud.google.com/gke-max-shared-clients-per-gpu=2 cloud.google.com/gke-gpu-sharing-strategy=";
   const std::string mi300 = "amd.com/gpu.product-name=AMD_Instinct_MI300X_OAM";
+  const std::string type = "node.kubernetes.io/instance-type=";
   const char* gpu = "nvidia.com/gpu";
   const char* slice = "nvidia.com/mig-1g.10gb";
   return {
@@ -84,6 +85,33 @@ std::vector<UnitCase> unit_cases() {
       {"AMD, no word on partitions", mi300, "amd.com/gpu", 8, unknown, {}},
       {"AMD, a card without partitions", "amd.com/gpu.product-name=AMD_Instinct_MI210 amd.com/gpu.vram=64G",
        "amd.com/gpu", 2, whole, 2, 65536},
+      {"AMD, the labeller's own key", mi300 + " amd.com/gpu.compute-memory-partition=cpx_nps4", "amd.com/gpu", 64,
+       shared, 8},
+      {"AMD on Azure", type + "Standard_ND96isr_MI300X_v5", "amd.com/gpu", 8, whole, 8, 196608},
+      {"AMD on Azure, cut", type + "Standard_ND96isr_MI300X_v5", "amd.com/gpu", 16, shared, 8, 98304},
+      {"AWS", type + "g5.12xlarge", gpu, 4, whole, 4, 23028},
+      {"AWS, oversold", type + "g5.xlarge", gpu, 4, unknown, 1},
+      {"AWS, slices", type + "p4d.24xlarge", "nvidia.com/mig-1g.5gb", 56, mig, 8, 4864},
+      {"AWS, an eighth", type + "g6f.large", gpu, 1, shared, 1, 2879},
+      {"AWS, labels before the type", type + "g5.xlarge " + plain, gpu, 8, whole, 8, 81920},
+      {"Cluster Autoscaler's label", "k8s.amazonaws.com/accelerator=nvidia-tesla-t4", gpu, 4, unknown, {}},
+      {"Azure, in lower case", type + "standard_nc48ads_a100_v4", gpu, 2, whole, 2, 81920},
+      {"Azure, a sixth", type + "Standard_NV6ads_A10_v5 karpenter.azure.com/sku-gpu-count=1", gpu, 1, shared, 1, 4085},
+      {"GCP", type + "a3-highgpu-8g", gpu, 8, whole, 8, 81559},
+      {"GKE, a half", type + "g4-standard-24 cloud.google.com/gke-accelerator=nvidia-rtx-pro-6000", gpu, 1, shared, 1,
+       48943},
+      {"CoreWeave", "gpu.nvidia.com/class=H100_NVLINK_80GB gpu.nvidia.com/count=8 gpu.nvidia.com/vram=81", gpu, 8,
+       whole, 8, 81559},
+      {"CoreWeave, a new class", "gpu.nvidia.com/class=X gpu.nvidia.com/count=4 gpu.nvidia.com/vram=143", gpu, 4, whole,
+       4, 143000},
+      {"vGPU", "gpu.product=GRID-A100-10C gpu.count=1 gpu.memory=10240", gpu, 1, shared, 1, 10240},
+      {"vGPU, all of a card", "gpu.product=NVIDIA-A10-24Q gpu.count=1 vgpu.present=true", gpu, 1, whole, 1, 24576},
+      {"vGPU, an unknown name", "gpu.product=Other gpu.count=1 gpu.memory=8192 vgpu.present=true", gpu, 1, shared, 1,
+       8192},
+      {"vGPU, on its host", "gpu.product=NVIDIA-A10 gpu.count=2", "nvidia.com/NVIDIA_A10-12Q", 2, shared, 2, 12288},
+      {"Gaudi", "", "habana.ai/gaudi", 8, whole, 8},
+      {"TPU", "cloud.google.com/gke-tpu-accelerator=tpu-v5p-slice", "google.com/tpu", 4, whole, 4},
+      {"Neuron's cores alone", type + "inf2.24xlarge", "aws.amazon.com/neuroncore", 12, shared, 6},
       {"Intel", "gpu.intel.com/cards=card0.card1", "gpu.intel.com/i915", 2, whole, 2},
       {"Intel, shared", "gpu.intel.com/device-id.0380-56c0.count=1", "gpu.intel.com/i915", 10, shared, 1},
       {"Intel, no labels", "", "gpu.intel.com/xe", 10, unknown, {}},

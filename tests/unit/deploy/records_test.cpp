@@ -112,13 +112,15 @@ std::set<std::string> grants_of(const std::string& role) {
   return grants;
 }
 
-TEST(Roles, TheReadRoleListsEveryKindThatWeRead) {
+TEST(Roles, TheReadRoleListsAndWatchesEveryKindThatWeRead) {
   const std::set<std::string> grants = grants_of("read");
-  for (const auto& kind : objects::surrounding_kinds())
-    EXPECT_THAT(grants, testing::Contains("list " + std::string(kind.group) + "/" + std::string(kind.plural)));
-  for (const auto& kind : objects::built_in_kinds().kinds)
-    EXPECT_THAT(grants, testing::Contains("list " + kind.group + "/" + kind.plural));
-  EXPECT_THAT(grants, testing::Each(testing::ContainsRegex("^(get|list) ")));
+  for (const std::string verb : {"list ", "watch "}) {
+    for (const auto& kind : objects::surrounding_kinds())
+      EXPECT_THAT(grants, testing::Contains(verb + std::string(kind.group) + "/" + std::string(kind.plural)));
+    for (const auto& kind : objects::built_in_kinds().kinds)
+      EXPECT_THAT(grants, testing::Contains(verb + kind.group + "/" + kind.plural));
+  }
+  EXPECT_THAT(grants, testing::Each(testing::ContainsRegex("^(get|list|watch) ")));
 }
 
 TEST(Roles, NeitherReachesSecretsOrEvicts) {

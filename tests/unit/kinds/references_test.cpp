@@ -155,6 +155,9 @@ TEST(PartsOfCards, AnnotationsAndOperatorsClaimsAreDemand) {
   for (const char* bad : {"gpu-fraction: '1.5'", "gpu-fraction: half", "gpu-memory: 2Gi"})
     EXPECT_THAT(refusal_for(annotated(bad)), HasSubstr("part of a card"));
   EXPECT_EQ(total_of(yaml::pod("p", {.limits = "nvidia.com/gpumem: 3000"})), "1 parts");
+  EXPECT_EQ(total_of(yaml::pod("p", {.limits = "nvidia.com/gpu: 2, nvidia.com/gpumem: 3000"})), "2 parts");
+  EXPECT_EQ(total_of(yaml::pod("p", {.limits = "koordinator.sh/gpu: 200"})), "2 whole");
+  EXPECT_EQ(total_of(yaml::pod("p", {.limits = "koordinator.sh/gpu: 50"})), "1 parts");
   EXPECT_EQ(total_of(yaml::pod("p", {.limits = "example.com/x100-vgpu: 2"})), "2 parts");
   EXPECT_EQ(
       total_of(custom("apps.nvidia.com/v1alpha1", "NIMService", "n",

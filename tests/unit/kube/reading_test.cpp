@@ -118,6 +118,12 @@ void find_unknown_fields(const objects::KeptShape& shape, const kube::MessageSch
   }
 }
 
+TEST(ProtobufPod, NamesItsPodGroup) {
+  const Pod pod = kube::decode_pod_message(wire_field(1, wire_field(1, "a")) +
+                                           wire_field(2, wire_field(43, wire_field(1, "gang"))));
+  EXPECT_EQ(*pod.spec.group, "gang");
+}
+
 // A field that is missing here would be missing from what a live cluster gives: add it to protobuf_schema.cpp.
 TEST(ProtobufSchema, HasEveryFieldThatASnapshotKeeps) {
   const objects::Trimmer trimmer(objects::built_in_kinds());

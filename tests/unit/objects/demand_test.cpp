@@ -75,7 +75,7 @@ TEST(Kinds, ExclusiveTopologyOnOneJobOfASetIsNotModelled) {
         .unmodelled.size();
   };
   EXPECT_EQ(doubts_with(""), 0U);
-  EXPECT_EQ(doubts_with("alpha.jobset.sigs.k8s.io/exclusive-topology: rack"), 1U);
+  EXPECT_EQ(doubts_with("alpha.jobset.sigs.k8s.io/node-selector: 'true'"), 1U);
 }
 
 TEST(Kinds, AnUnknownOneThatMentionsAGpuIsUnmodelledUntilAFileDescribesIt) {

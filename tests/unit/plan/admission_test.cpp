@@ -74,6 +74,13 @@ TEST(Admission, ASelectorThatMissesItsOwnTemplateIsRefused) {
   EXPECT_THAT(said(plan_on(a100_node("a", 1), deployment), "invalid-pod"), testing::HasSubstr("spec.selector"));
 }
 
+TEST(Admission, ALabelledTemplateWithoutASelectorIsRefused) {
+  const std::string deployment =
+      yaml::object("apps/v1", "Deployment", "name: serve, namespace: ml",
+                   "spec: {template: {metadata: {labels: {app: b}}, spec: {containers: [{name: c}]}}}");
+  EXPECT_THAT(said(plan_on(a100_node("a", 1), deployment), "invalid-pod"), testing::HasSubstr("is missing"));
+}
+
 TEST(Admission, AQuotaIsChargedThePodsOwnLimitAndNotItsRequest) {
   const auto verdict_under = [](const std::string& hard) {
     return plan_on(a100_node("a", 2) +

@@ -167,6 +167,16 @@ TEST(Rollout, GetsOnByEvictingAPodOfLowerPriority) {
   EXPECT_EQ(plan.candidates[0].pod, "filler");
 }
 
+TEST(Apply, ChargesAQuotaForTheReplicaSetOfANewTemplate) {
+  const App app;
+  const std::string cluster =
+      a100_node("a", 4) + app.live({"a"}) +
+      yaml::object("v1", "ResourceQuota", "name: q, namespace: ml",
+                   "spec: {hard: {count/replicasets.apps: 1}}, status: {used: {count/replicasets.apps: 1}}");
+  EXPECT_EQ(plan_on(cluster, app.text()).verdict, Verdict::fits);
+  EXPECT_NE(said(plan_on(cluster, app.with_new_image().text()), "quota-exceeded"), "");
+}
+
 TEST(Apply, DoesNotChargeAQuotaTwiceForAPodThatWaits) {
   const App app;
   EXPECT_EQ(plan_on(a100_node("a", 1) + gpu_quota_of(1) + app.live({""}), app.text()).verdict, Verdict::fits);

@@ -49,11 +49,11 @@ TEST(Verdict, CountsAPodThatWaitsAlreadyAsARival) {
             Verdict::fits);
 }
 
-TEST(Verdict, IsUnknownUnderAnotherSchedulerAndSaysWhatItWouldBe) {
-  const Plan plan = plan_on(a100_node("a", 2), spanners("work", 1, 1, "schedulerName: volcano"));
+TEST(Verdict, IsUnknownUnderAnUnknownSchedulerAndSaysWhatItWouldBe) {
+  const Plan plan = plan_on(a100_node("a", 2), spanners("work", 1, 1, "schedulerName: yunikorn"));
   EXPECT_EQ(plan.verdict, Verdict::unknown);
   EXPECT_EQ(plan.verdict_if_modelled, Verdict::fits);
-  EXPECT_THAT(said(plan, "not-modelled"), testing::HasSubstr("volcano"));
+  EXPECT_THAT(said(plan, "not-modelled"), testing::HasSubstr("yunikorn"));
 }
 
 TEST(Verdict, AVolumeStillToBeProvisionedIsOnlyANote) {
