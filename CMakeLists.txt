@@ -40,6 +40,8 @@ find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED re2)
 list(REMOVE_ITEM RE2_STATIC_LIBRARIES re2)
 set(RE2_LIBRARY ${RE2_ITSELF} ${RE2_STATIC_LIBRARIES})
+pkg_check_modules(MICROHTTPD REQUIRED IMPORTED_TARGET libmicrohttpd>=0.9.73)
+pkg_check_modules(PROMETHEUS REQUIRED IMPORTED_TARGET prometheus-cpp-core)
 
 include(cmake/Layers.cmake)
 add_subdirectory(src)

@@ -12,6 +12,7 @@ install(FILES "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl-gpupool" DESTINATION bi
 install(PROGRAMS packaging/gpupool-render packaging/kubectl_complete-gpupool DESTINATION bin)
 install(DIRECTORY "${PROJECT_BINARY_DIR}/helm-plugin" DESTINATION share/gpupool)
 install(DIRECTORY schemas DESTINATION share/gpupool)
+install(FILES deploy/chart/alerts.yaml deploy/chart/dashboard.json DESTINATION share/gpupool)
 install(DIRECTORY docs DESTINATION ${documents})
 install(FILES LICENSE README.md DESTINATION ${documents} OPTIONAL)
 
@@ -32,8 +33,8 @@ gpupool_install_output("completion fish" share/fish/vendor_completions.d/gpupool
 gpupool_install_output("manual" share/man/man1/gpupool.1)
 
 # The licences of the libraries that are compiled in or bundled, where Debian's packages gave them.
-foreach(package libcli11-dev libfmt-dev libprotozero-dev libre2-dev libsimdjson-dev libutf8proc-dev libyaml-dev
-    nlohmann-json3-dev)
+foreach(package libcli11-dev libfmt-dev libmicrohttpd-dev libprotozero-dev libre2-dev libsimdjson-dev libutf8proc-dev
+    libyaml-dev nlohmann-json3-dev prometheus-cpp-dev)
   if(EXISTS "/usr/share/doc/${package}/copyright")
     file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
     string(REGEX REPLACE "-dev$" ".txt" name "${package}")
@@ -47,6 +48,15 @@ if(simdjson_type STREQUAL "SHARED_LIBRARY")
   install(FILES "$<TARGET_FILE:simdjson::simdjson>" DESTINATION lib/gpupool
     RENAME "$<TARGET_SONAME_FILE_NAME:simdjson::simdjson>" COMPONENT bundled EXCLUDE_FROM_ALL)
 endif()
+# So it does these two, which few machines have.
+foreach(library IN LISTS MICROHTTPD_LINK_LIBRARIES PROMETHEUS_LINK_LIBRARIES)
+  if(library MATCHES "\\.so$")
+    file(REAL_PATH "${library}" file)
+    execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${file}" OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
+    string(REGEX MATCH "SONAME +([^\n]+)" soname "${headers}")
+    install(FILES "${file}" DESTINATION lib/gpupool RENAME "${CMAKE_MATCH_1}" COMPONENT bundled EXCLUDE_FROM_ALL)
+  endif()
+endforeach()
 
 # Debian's zsh does not look in /usr/share/zsh/site-functions.
 install(FILES "${PROJECT_BINARY_DIR}/printed/_gpupool" DESTINATION share/zsh/vendor-completions

@@ -33,15 +33,18 @@ function(gpupool_list_files layer folder type)
 endfunction()
 
 # Builds each file of src/LAYER/data into the program. data/mig-catalog.yaml becomes
-# `std::string_view gpupool::embedded::mig_catalog_yaml()`, declared in "LAYER_data.hpp".
+# `std::string_view gpupool::embedded::mig_catalog_yaml()`, declared in "LAYER_data.hpp". "LAYER_files.hpp" has them
+# all by name, as `gpupool::embedded::LAYER_files()`.
 function(gpupool_embed_data layer out_source)
   file(GLOB files CONFIGURE_DEPENDS "${PROJECT_SOURCE_DIR}/src/${layer}/data/*")
   set(declarations "")
   set(definitions "")
+  set(entries "")
   foreach(file IN LISTS files)
     set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS "${file}")
-    get_filename_component(symbol "${file}" NAME)
-    string(MAKE_C_IDENTIFIER "${symbol}" symbol)
+    get_filename_component(name "${file}" NAME)
+    string(MAKE_C_IDENTIFIER "${name}" symbol)
+    string(APPEND entries "{\"${name}\", ${symbol}()}, ")
     file(READ "${file}" text)
     string(APPEND declarations "std::string_view ${symbol}();\n")
     string(APPEND definitions "std::string_view ${symbol}() { return R\"embedded(${text})embedded\"; }\n")
@@ -51,6 +54,9 @@ function(gpupool_embed_data layer out_source)
     "#pragma once\n#include <string_view>\nnamespace gpupool::embedded {\n${declarations}}\n")
   gpupool_write_if_changed("${stem}.cpp"
     "#include \"${layer}_data.hpp\"\nnamespace gpupool::embedded {\n${definitions}}\n")
+  gpupool_write_if_changed("${PROJECT_BINARY_DIR}/layers/${layer}/${layer}_files.hpp"
+    "#pragma once\n#include <map>\n#include \"${layer}_data.hpp\"\nnamespace gpupool::embedded {
+inline std::map<std::string_view, std::string_view> ${layer}_files() { return {${entries}}; }\n}\n")
   set(${out_source} "${stem}.cpp" PARENT_SCOPE)
 endfunction()
 

@@ -12,6 +12,7 @@
 #include "cli/teams.hpp"
 #include "report/findings.hpp"
 #include "report/problems.hpp"
+#include "web/map_file.hpp"
 
 namespace gpupool::cli {
 namespace {
@@ -46,6 +47,12 @@ int run_usage(const Arguments& arguments) {
   if (usage.nodes.empty() && !filter.nodes.empty()) remark("note: no GPU node matches " + to_string(filter.nodes));
   if (arguments.has("problems")) {
     print_problems(problems_of(cluster, usage, as_of), arguments);
+    return 0;
+  }
+  if (arguments.text("output") == "html") {
+    add_teams(usage, cluster, teams);
+    print(web::map_file(fleet_map_of(usage, catalog, as_of), problems_of(cluster, usage, as_of),
+                        report::usage_page(usage, view, as_of, screen_for(arguments))));
     return 0;
   }
   cluster = {};  // the report of a large cluster takes megabytes too

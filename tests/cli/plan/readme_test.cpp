@@ -2,13 +2,17 @@
 
 #include "base/files.hpp"
 #include "base/text.hpp"
-#include "support/program.hpp"
+#include "support/served.hpp"
 
 namespace gpupool::test {
 namespace {
 
 ProcessResult run_as_written(const std::string& line) {
   const std::vector<std::string> words = split(trim(std::string_view(line).substr(0, line.find('#'))), ' ');
+  if (words.at(1) == "serve") {
+    const http::Response page = Served({words.begin() + 2, words.end()}).get("/");
+    return {.exit_code = page.ok() ? 0 : 2, .out = page.body};
+  }
   return run_gpupool({words.begin() + 1, words.end()});
 }
 

@@ -66,7 +66,8 @@ TEST_F(Installed, FromTheArchiveAndFromTheDebianPackage) {
   output_of(R"("$SOURCE/scripts/dist.sh" "$BUILD" dist; cd dist; sha256sum --check SHA256SUMS)");
   output_of("tar -xf dist/*.tar.gz; mv gpupool-* prefix; test -s prefix/LICENSE");
   expect_a_working_installation();
-  EXPECT_THAT(output_of("ldd prefix/bin/gpupool | grep simdjson"), HasSubstr(scratch.path("prefix")));
+  for (const std::string library : {"simdjson", "microhttpd", "prometheus"})
+    EXPECT_THAT(output_of("ldd prefix/bin/gpupool | grep " + library), HasSubstr(scratch.path("prefix")));
 
   // What krew does: it takes only files and folders, checks the sum, and links to `bin`.
   EXPECT_EQ(output_of("tar -tvf dist/*.tar.gz | cut -c1 | LC_ALL=C sort -u"), "-\nd\n");

@@ -15,6 +15,7 @@
 #include "support/control_plane.hpp"
 #include "support/gpu_cluster.hpp"
 #include "support/program.hpp"
+#include "support/served.hpp"
 
 namespace gpupool::test {
 namespace {
@@ -48,6 +49,10 @@ std::string yaml_as_json(const std::string& yaml) {
   return doc::json_text(doc::to_json(doc::parse(yaml, "yaml").root()));
 }
 
+TEST(Schemas, DescribeEveryKeyOfTheServedMap) {
+  EXPECT_EQ(violations_of("fleet", Served({"--demo"}).get("/api/v1/fleet").body), "");
+}
+
 TEST(Schemas, DescribeEveryKeyOfEveryOutput) {
   const Scratch scratch;
   const std::string flow = source_path("src/cli/data/demo-flow.yaml");
@@ -58,6 +63,7 @@ TEST(Schemas, DescribeEveryKeyOfEveryOutput) {
   for (const char* line : {"usage --demo",
                            "usage --demo --by namespace",
                            "usage --demo --by workload",
+                           "usage --demo --problems",
                            "explain -f FLOW",
                            "plan --demo",
                            "plan --demo --gpu-mode mix",
@@ -73,6 +79,8 @@ TEST(Schemas, DescribeEveryKeyOfEveryOutput) {
                            "size Qwen3-32B --gpu h100",
                            "size Giant-70B --gpu l4",
                            "recommend --demo",
+                           "cost --demo",
+                           "cost --demo --by workload",
                            "devices",
                            "load --copies 2",
                            "grant --gpus 2",
@@ -83,7 +91,8 @@ TEST(Schemas, DescribeEveryKeyOfEveryOutput) {
     std::ranges::replace(words, std::string("CHART"), source_path("tests/fixtures/workloads/chart.yaml"));
     const ProcessResult result = run_gpupool(words, {}, one_gpu);
     ASSERT_NE(result.out, "") << line << ": " << result.err;
-    EXPECT_EQ(violations_of(contains(line, "--compact") ? "plan-compact" : words[0], result.out), "") << line;
+    const char* view = contains(line, "--compact") ? "-compact" : contains(line, "--problems") ? "-problems" : "";
+    EXPECT_EQ(violations_of(words[0] + view, result.out), "") << line;
   }
   EXPECT_NE(violations_of("plan", R"({"schemaVersion": 1, "verdict": "perhaps"})"), "");
 }

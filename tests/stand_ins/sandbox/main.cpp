@@ -12,6 +12,7 @@
 #include "support/gpu_cluster.hpp"
 #include "support/operator_chart.hpp"
 #include "support/prometheus.hpp"
+#include "support/served.hpp"
 
 namespace gpupool::test {
 namespace {
@@ -58,17 +59,21 @@ int run_sandbox() {
   const Scratch metrics;
   write_sandbox_history(kube::read_cluster(cluster.client(), {}), metrics.path("data"));
   const PrometheusServer prometheus(metrics.path("data"));
+  const Served page({"--kubeconfig", cluster.kubeconfig(), "--prometheus", prometheus.url()});
 
   const auto folder_of = [](const std::string& path) { return shell_word(path.substr(0, path.rfind('/'))); };
   std::cout << "export";
   for (const auto& [name, value] : chart.environment()) std::cout << " " << name << "=" << shell_word(*value);
   std::cout << " KUBECONFIG=" << shell_word(cluster.kubeconfig()) << " PROMETHEUS=" << prometheus.url()
-            << " EXAMPLES=" << shell_word(source_path("tests/stand_ins/sandbox"))
+            << " PAGE=" << page.url() << " EXAMPLES=" << shell_word(source_path("tests/stand_ins/sandbox"))
             << " PATH=" << folder_of(build_path("bin/gpupool")) << ":" << folder_of(find_program("kubectl"))
             << ":\"$PATH\"" << std::endl;
   std::cerr
       << "\nThe control plane and Prometheus are real. The nodes, their GPUs and the GPU Operator are simulated,\n"
-         "the history is made up, and no container runs. In another terminal, paste the line above and try:\n\n"
+         "the history is made up, and no container runs.\n\n"
+         "The fleet is live at "
+      << page.url("/")
+      << ". In another terminal, paste the line above and try:\n\n"
          "  gpupool usage --prometheus $PROMETHEUS\n"
          "  gpupool why --prometheus $PROMETHEUS\n"
          "  gpupool deploy -f $EXAMPLES/flow.yaml --gpu-mode mix\n\n"
