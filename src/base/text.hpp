@@ -15,6 +15,8 @@ namespace gpupool {
 [[nodiscard]] std::vector<std::string> split(std::string_view text, char separator);
 [[nodiscard]] std::string join(const std::vector<std::string>& pieces, std::string_view separator);
 [[nodiscard]] std::optional<std::int64_t> parse_integer(std::string_view text);
+// A finite decimal number, such as 0.5 or 1e-3, and nothing around it.
+[[nodiscard]] std::optional<double> parse_number(std::string_view text);
 
 // "1 card", "3 cards".
 [[nodiscard]] std::string counted(std::int64_t count, std::string_view noun);

@@ -72,7 +72,8 @@ void set_bytes(Model& model, std::string_view pattern, Bytes bytes) {
     index.remove_prefix(std::min(index.find_first_not_of("\\."), index.size()));
     only = parse_integer(index.substr(0, index.find_first_not_of("0123456789")));
   }
-  const std::int64_t end = only ? std::min(*only, std::ssize(model.layers) - 1) + 1 : std::ssize(model.layers);
+  const std::int64_t end =
+      only ? std::min<std::int64_t>(*only, std::ssize(model.layers) - 1) + 1 : std::ssize(model.layers);
   for (const auto part : parts_meant(pattern)) {
     for (std::int64_t i = only.value_or(0); i < end; ++i)
       (model.layers[static_cast<std::size_t>(i)].*part).bytes_each = bytes;

@@ -1,7 +1,6 @@
 #include "model/demand.hpp"
 
 #include <algorithm>
-#include <charconv>
 
 #include "base/text.hpp"
 
@@ -29,9 +28,7 @@ std::optional<CardPart> card_part_of(const Labels& pod_annotations) {
   CardPart part{.devices = devices.empty() ? 1 : parse_integer(devices).value_or(0)};
   constexpr std::int64_t most = 1'000'000;
   if (part.devices < 1 || part.devices > most || (!fraction.empty() && !memory.empty())) return CardPart{};
-  double share = 0;
-  const char* end = fraction.data() + fraction.size();
-  if (std::from_chars(fraction.data(), end, share).ptr == end && share > 0 && share <= 1) part.fraction = share;
+  if (const auto share = parse_number(fraction); share > 0 && share <= 1) part.fraction = *share;
   if (const auto size = parse_integer(memory); size > 0 && size <= most) part.memory = {*size};
   return part;
 }

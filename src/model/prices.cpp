@@ -171,12 +171,9 @@ std::optional<double> amount_value(std::string_view digits, char decimal_mark) {
   const std::string_view fraction = digits.substr(std::min(mark + 1, digits.size()));
   const std::vector<std::string> groups = split(digits.substr(0, mark), decimal_mark == '.' ? ',' : '.');
   if (!is_grouped(groups) || fraction.find_first_not_of(decimal_digits) != std::string_view::npos) return std::nullopt;
-  const std::string number = "0" + join(groups, "") + "." + std::string(fraction) + "0";
-  char* end = nullptr;
-  const double value = std::strtod(number.c_str(), &end);
+  const auto value = parse_number("0" + join(groups, "") + "." + std::string(fraction) + "0");
   constexpr double beyond_any_price = 1e12;
-  if (*end != 0 || value > beyond_any_price) return std::nullopt;
-  return value;
+  return value > beyond_any_price ? std::nullopt : value;
 }
 
 }  // namespace gpupool

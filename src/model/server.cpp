@@ -156,11 +156,8 @@ const KnownFlag* flag_spelled_as(Engine engine, std::string_view typed) {
 }
 
 std::optional<double> plain_number(std::string_view text) {
-  const bool plain = !text.empty() && text.size() <= 20 && text.find_first_not_of("0123456789.") == text.npos;
-  const std::string copy(text);
-  char* end = nullptr;
-  const double value = plain ? std::strtod(copy.c_str(), &end) : 0;
-  return plain && *end == '\0' ? std::optional(value) : std::nullopt;
+  const bool plain = text.size() <= 20 && text.find_first_not_of("0123456789.") == text.npos;
+  return plain ? parse_number(text) : std::nullopt;
 }
 
 // vLLM reads 32k as 32,000 and 32K as 32,768.

@@ -4,7 +4,6 @@
 #include <fnmatch.h>
 
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 
 #include "base/text.hpp"
@@ -100,11 +99,8 @@ std::optional<std::int64_t> mebibytes_in(doc::Value size) {
 
 std::optional<std::int64_t> scaled_by(std::optional<std::int64_t> count, doc::Value factor) {
   if (!count || !factor) return std::nullopt;
-  const std::string_view text = factor.view();
-  double times = 0;
-  if (std::from_chars(text.data(), text.data() + text.size(), times).ptr != text.data() + text.size() ||
-      !std::isfinite(times) || times < 0)
-    throw factor.error("must be a number, zero or more", "Write it like 0.1.");
+  const double times = parse_number(factor.view()).value_or(-1);
+  if (times < 0) throw factor.error("must be a number, zero or more", "Write it like 0.1.");
   return static_cast<std::int64_t>(std::min<double>(static_cast<double>(*count) * times, largest_count));
 }
 

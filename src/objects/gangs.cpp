@@ -1,6 +1,5 @@
 // The PodGroups, Queues and Topologies of gang schedulers.
 #include <algorithm>
-#include <charconv>
 #include <cmath>
 #include <set>
 
@@ -37,14 +36,10 @@ PodGroup group_with_owner(doc::Value object, std::int64_t min_pods) {
 // Left out, it is zero. Nothing for -1, which is no bound.
 std::optional<std::int64_t> decode_kai_bound(doc::Value value, double scale) {
   if (!value) return 0;
-  const std::string_view text = value.view();
-  double amount = 0;
-  if (text.empty() ||
-      std::from_chars(text.data(), text.data() + text.size(), amount).ptr != text.data() + text.size() ||
-      !std::isfinite(amount))
-    throw value.error("must be a number", "Write it like 4 or 0.5, and -1 for no bound.");
-  if (amount < 0) return std::nullopt;
-  return std::llround(std::min(amount * scale, 1e18));
+  const std::optional<double> amount = parse_number(value.view());
+  if (!amount) throw value.error("must be a number", "Write it like 4 or 0.5, and -1 for no bound.");
+  if (*amount < 0) return std::nullopt;
+  return std::llround(std::min(*amount * scale, 1e18));
 }
 
 Resources decode_kai_usage(doc::Value map) {

@@ -278,8 +278,8 @@ std::int64_t BlockingBound::bins_closed(Index victim, const std::vector<PodRule>
   // Wherever such a pod stands is closed already, so it need not be counted as filling too.
   if (one_pod_closes_any) spent.insert(closers.begin(), closers.end());
 
-  const auto closed =
-      std::min(affordable(costs, pods + std::min(within_the_share, emptiest.newcomers)), std::ssize(sizes));
+  const auto closed = std::min<std::int64_t>(affordable(costs, pods + std::min(within_the_share, emptiest.newcomers)),
+                                             std::ssize(sizes));
   std::partial_sort(sizes.begin(), sizes.begin() + closed, sizes.end(), std::greater<>());
   return std::accumulate(sizes.begin(), sizes.begin() + closed, std::int64_t{0});
 }

@@ -131,7 +131,7 @@ void leave_running(const Context& context, std::vector<const Pod*> lasting, PodS
     if (policy.pods == OldPods::stay && is_changed && !lasting.empty()) keep_daemon_pods(lasting, pods);
   } else {
     lasting.resize(static_cast<std::size_t>(pods_that_stay(context, pods, lasting)));
-    if (policy.pods != OldPods::overlap) pods.replicas -= std::min(pods.replicas, std::ssize(lasting));
+    if (policy.pods != OldPods::overlap) pods.replicas -= std::min<std::int64_t>(pods.replicas, std::ssize(lasting));
     pods.staying = std::move(lasting);
   }
   const bool is_a_run = policy.pods == OldPods::overlap || policy.pods == OldPods::take_turns;

@@ -20,7 +20,7 @@ void choose_best(std::set<std::size_t>& chosen, const std::vector<NodeFit>& fits
   for (const NodeFit& fit : fits) {
     if (test(fit)) ranked.emplace_back(rank(fit), fit.node);
   }
-  const auto end = ranked.begin() + std::min(most, std::ssize(ranked));
+  const auto end = ranked.begin() + std::min<std::int64_t>(most, std::ssize(ranked));
   std::nth_element(ranked.begin(), end, ranked.end());
   for (auto one = ranked.begin(); one != end; ++one) chosen.insert(one->second);
 }
