@@ -3,12 +3,15 @@
 #include <fmt/core.h>
 
 #include <algorithm>
+#include <filesystem>
 #include <nlohmann/json.hpp>
 
 #include "base/text.hpp"
 #include "cli/cluster.hpp"
 #include "cli/console.hpp"
 #include "cli/what_if.hpp"
+#include "http/url.hpp"
+#include "report/sarif.hpp"
 
 namespace gpupool::cli {
 namespace {
@@ -67,6 +70,15 @@ void compare_templates(objects::Workloads& base, objects::Workloads& change) {
   });
 }
 
+std::string uri_of_file(const std::string& file) {
+  const std::filesystem::path whole = std::filesystem::absolute(file).lexically_normal();
+  const std::filesystem::path relative = whole.lexically_relative(std::filesystem::current_path());
+  const bool is_inside = *relative.begin() != "..";
+  std::vector<std::string> parts = split((is_inside ? relative : whole).string(), '/');
+  for (std::string& part : parts) part = http::escape(part);
+  return (is_inside ? "" : "file://") + join(parts, "/");
+}
+
 }  // namespace
 
 Flags gate_flags() {
@@ -114,6 +126,10 @@ Baseline plan_base(objects::Workloads base, Snapshot cluster, Planned& change) {
   objects::apply_surroundings(cluster, base);
   return {.plan = make_plan(cluster, {base.demands, base.unmodelled}, change.catalog, change.options),
           .edited = edited_objects(base, change.workloads)};
+}
+
+void print_sarif(const Plan& plan, const Review& review, const Edits& edits) {
+  print(doc::json_text(report::plan_sarif(plan, review, edits, uri_of_file)));
 }
 
 void note_unused_waivers(const Review& review, const Plan& plan) {

@@ -5,6 +5,7 @@
 
 #include "ask/review.hpp"
 #include "cli/planning.hpp"
+#include "model/edits.hpp"
 
 namespace gpupool::cli {
 
@@ -16,6 +17,9 @@ namespace gpupool::cli {
 [[nodiscard]] std::optional<objects::Workloads> load_base(const Arguments& arguments);
 // `cluster` is as it was read, without the quotas and claims that either side brings.
 [[nodiscard]] Baseline plan_base(objects::Workloads base, Snapshot cluster, Planned& change);
+
+// Paths are relative to the current folder, which code scanning takes for the top of the repository.
+void print_sarif(const Plan& plan, const Review& review, const Edits& edits);
 
 void note_unused_waivers(const Review& review, const Plan& plan);
 

@@ -13,6 +13,7 @@
 #include "cli/planning.hpp"
 #include "cli/prices.hpp"
 #include "cli/what_if.hpp"
+#include "objects/edits.hpp"
 #include "report/compaction.hpp"
 #include "report/review.hpp"
 
@@ -42,6 +43,8 @@ int run_compaction(const Arguments& arguments) {
                     "Give --gpu-mode mix, and none of -f, --add-node, --without-node, --without-nodes, --prices, "
                     "--base and --waive.");
   }
+  if (arguments.text("output") == "sarif")
+    throw bad_input({}, "-o sarif is for findings in files, and --compact reads none", "Give -o json.");
   const MigCatalog catalog = load_catalog(arguments);
   const Compaction compaction = compact(load_cluster(arguments, Reading::planning), catalog, options);
   if (wants_document(arguments)) {
@@ -80,6 +83,8 @@ int run_plan(const Arguments& arguments) {
   const std::optional<objects::Workloads> before = load_base(arguments);
   const bool only_a_drain = takes_nodes_away(arguments) && !arguments.has("filename");
   objects::Workloads workloads = only_a_drain ? objects::Workloads{} : load_workloads(arguments);
+  const bool wants_sarif = arguments.text("output") == "sarif";
+  const Edits edits = wants_sarif ? objects::edits_of(workloads, before ? &*before : nullptr) : Edits{};
   PriceList prices = load_prices(arguments);
   // A plan that is saved is the one that `deploy` would make.
   const Arguments named = saves ? with_flow_id(arguments, workloads) : arguments;
@@ -93,12 +98,12 @@ int run_plan(const Arguments& arguments) {
   planned.prices = std::move(prices);
   complete_plan(planned);
   if (saves) save_plan(named, deploy, as_read);
-  if (!arguments.has("base") && !arguments.has("waive")) {
+  if (!arguments.has("base") && !arguments.has("waive") && !wants_sarif) {
     print_plan(planned, nullptr, arguments);
     return exit_code_for(planned.plan.verdict);
   }
   const Review gate = review(planned.plan, base ? &*base : nullptr, waivers);
-  print_plan(planned, &gate, arguments);
+  wants_sarif ? print_sarif(planned.plan, gate, edits) : print_plan(planned, &gate, arguments);
   note_unused_waivers(gate, planned.plan);
   return gate.objections.empty() ? 0 : exit_code_for(planned.plan.verdict);
 }
@@ -113,7 +118,7 @@ Command plan_command() {
               "and\ndoes-not-fit, "
               "and 3 for unknown. With --base or --waive it exits 0 too when every cause is old or waived.",
           .examples = {"plan --demo --gpu-mode mix", "plan -f manifests/ --snapshot cluster.json -o markdown",
-                       "plan -f new.yaml --base old.yaml --snapshot cluster.json", "plan --without-node gpu-7",
+                       "plan -f new.yaml --base old.yaml --snapshot cluster.json -o sarif", "plan --without-node gpu-7",
                        "plan --without-nodes pool=old --add-node p5.48xlarge=2", "plan --gpu-mode mix --compact",
                        "plan -f flow.yaml --gpu-mode mix --save plan.yaml"},
           .flags = planning_flags() +
@@ -122,7 +127,7 @@ Command plan_command() {
                           .value = "FILE"},
                          {.name = "compact",
                           .help = "Propose the fewest moves and recuts that free cards and nodes of a mix pool"}} +
-                   what_if_flags() + price_flags() + gate_flags() + cluster_flags() + output_flags(),
+                   what_if_flags() + price_flags() + gate_flags() + cluster_flags() + output_flags({"sarif"}),
           .run = run_plan};
 }
 
