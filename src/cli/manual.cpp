@@ -56,6 +56,8 @@ ManualSection environment_section() {
           {"KUBERNETES_SERVICE_HOST, KUBERNETES_SERVICE_PORT, POD_NAMESPACE",
            "In a pod without a kubeconfig: the API server and the namespace."},
           {"HTTPS_PROXY, HTTP_PROXY, NO_PROXY", "Proxies, in upper or lower case."},
+          {"SSL_CERT_FILE",
+           "The authorities to trust where no kubeconfig or flag names one, in place of the system's."},
           {"GPUPOOL_PROMETHEUS_TOKEN, GPUPOOL_PROMETHEUS_PASSWORD", "Credentials for Prometheus, in place of a file."},
           {"GPUPOOL_ACCESS_TOKEN", "What visitors of 'serve' must send, in place of a file."},
           {"HF_HUB_CACHE, HF_HOME, OLLAMA_MODELS", "Where downloaded models are, whose metadata sizes an LLM server."},

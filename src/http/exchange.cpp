@@ -2,6 +2,7 @@
 
 #include <curl/curl.h>
 #include <fmt/core.h>
+#include <unistd.h>
 
 #include <algorithm>
 #include <array>
@@ -102,6 +103,17 @@ void set_pem(CURL* curl, CURLoption option, const std::string& pem) {
   curl_easy_setopt(curl, option, &blob);
 }
 
+// The archive carries Debian's libcurl, which knows only Debian's path. Empty where its own choice stands.
+std::string system_certificates() {
+  std::string named = environment_variable("SSL_CERT_FILE").value_or("");
+  if (!named.empty()) return named;
+  for (const char* path :
+       {"/etc/ssl/certs/ca-certificates.crt", "/etc/pki/tls/certs/ca-bundle.crt", "/etc/ssl/ca-bundle.pem"}) {
+    if (access(path, R_OK) == 0) return path;
+  }
+  return {};
+}
+
 void set_tls(CURL* curl, const Tls& tls) {
   curl_easy_setopt(curl, CURLOPT_SSLVERSION, static_cast<long>(CURL_SSLVERSION_TLSv1_2));
   set_pem(curl, CURLOPT_CAINFO_BLOB, tls.authority);
@@ -110,6 +122,8 @@ void set_tls(CURL* curl, const Tls& tls) {
   if (!tls.authority.empty() || tls.skip_verification) {
     curl_easy_setopt(curl, CURLOPT_CAINFO, nullptr);
     curl_easy_setopt(curl, CURLOPT_CAPATH, nullptr);
+  } else if (const std::string file = system_certificates(); !file.empty()) {
+    curl_easy_setopt(curl, CURLOPT_CAINFO, file.c_str());
   }
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYPEER, tls.skip_verification ? 0L : 1L);
   curl_easy_setopt(curl, CURLOPT_SSL_VERIFYHOST, tls.skip_verification ? 0L : 2L);

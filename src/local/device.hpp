@@ -31,6 +31,7 @@ struct Device {
   std::string mig_uuid;  // a slice's own
   std::string mig_profile;
   std::string product;
+  std::string compute_capability;  // only nvidia-smi is asked for it
   std::optional<DeviceMemory> memory;
   bool integrated = false;  // `memory` is the system's
   MigState mig = MigState::unsupported;

@@ -62,6 +62,8 @@ Expectation expectation_in(const Setting& record) {
     throw bad_input({record.name}, "was written by a newer gpupool", "Upgrade the gpupool that the worker runs.");
   }
   Expectation expected{.worker = grant["workload_id"].text(),
+                       .policy = grant["policy"].text(),
+                       .exclusive = grant["exclusive"].boolean(),
                        .devices = grant["requested"].integer(),
                        .fallback = fallback_named({record.name + " fallback", grant["fallback"].text("cpu")})};
   if (grant["requested_memory_bytes"]) expected.memory_bytes = grant["requested_memory_bytes"].integer();

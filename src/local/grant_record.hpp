@@ -17,6 +17,8 @@ namespace gpupool::local {
 // What this process has been told about its grant, by `run` or by its pod's environment.
 struct Expectation {
   std::string worker;
+  std::string policy;  // empty unless `run` started it
+  bool exclusive = false;
   std::optional<std::int64_t> devices;  // nothing when nobody says
   std::optional<std::int64_t> memory_bytes;
   std::vector<std::string> granted_uuids;

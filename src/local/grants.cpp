@@ -20,20 +20,6 @@ Finding grant_warning(std::string code, std::string message, std::string remedy 
           .remedy = std::move(remedy)};
 }
 
-std::optional<Finding> why_unusable(const Device& device) {
-  const auto left_out = [&](const char* code, const std::string& cause) {
-    return grant_warning(code, fmt::format("{} is left out: {}", label_of(device), cause));
-  };
-  if (!device.fault.empty()) return left_out("card-unreadable", device.fault);
-  if (device.mig == MigState::enabled) return left_out("card-in-mig-mode", "in MIG mode it is not a whole device");
-  if (device.compute_mode == ComputeMode::prohibited)
-    return left_out("card-prohibited", "its compute mode is prohibited");
-  if (device.compute_mode == ComputeMode::one_process && !device.processes.empty()) {
-    return left_out("card-taken", fmt::format("it allows one process, and {} has it", device.processes[0].pid));
-  }
-  return std::nullopt;
-}
-
 Devices usable_devices(const Devices& pool, std::vector<Finding>& findings) {
   Devices usable;
   for (const Device& device : pool) {
@@ -146,6 +132,20 @@ Allocation allocate_blind(const std::vector<Request>& requests, const Unobservab
 }
 
 }  // namespace
+
+std::optional<Finding> why_unusable(const Device& device) {
+  const auto left_out = [&](const char* code, const std::string& cause) {
+    return grant_warning(code, fmt::format("{} is left out: {}", label_of(device), cause));
+  };
+  if (!device.fault.empty()) return left_out("card-unreadable", device.fault);
+  if (device.mig == MigState::enabled) return left_out("card-in-mig-mode", "in MIG mode it is not a whole device");
+  if (device.compute_mode == ComputeMode::prohibited)
+    return left_out("card-prohibited", "its compute mode is prohibited");
+  if (device.compute_mode == ComputeMode::one_process && !device.processes.empty()) {
+    return left_out("card-taken", fmt::format("it allows one process, and {} has it", device.processes[0].pid));
+  }
+  return std::nullopt;
+}
 
 Allocation allocate(const std::vector<Request>& requests, const Observed<Devices>& pool, const std::vector<Hold>& holds,
                     const AllocationRules& rules) {

@@ -68,6 +68,9 @@ struct AllocationRules {
 [[nodiscard]] Allocation allocate(const std::vector<Request>& requests, const Observed<Devices>& pool,
                                   const std::vector<Hold>& holds, const AllocationRules& rules);
 
+// Why no worker can be given it, if so.
+[[nodiscard]] std::optional<Finding> why_unusable(const Device& device);
+
 // "GPU 0", "slice MIG-1f3a… of GPU 0".
 [[nodiscard]] std::string label_of(const Device& device);
 

@@ -58,6 +58,7 @@ std::optional<Device> smi_card(std::string_view line, SmiColumns columns) {
               .uuid = is_uuid(uuid) && !is_placeholder(uuid) ? uuid : "",
               .product = join({fields.begin() + 2, memory}, ", "),
               .memory = smi_memory(memory[0], memory[1], memory[2])};
+  if (columns == SmiColumns::all && !is_placeholder(memory[3])) card.compute_capability = memory[3];
   if (!is_placeholder(mig)) card.mig = mig == "Enabled" ? MigState::enabled : MigState::disabled;
   if (is_placeholder(mig) && !is_not_applicable(mig)) card.fault = "nvidia-smi gives its MIG mode as " + mig;
   if (is_placeholder(uuid) && !is_not_applicable(uuid)) card.fault = "nvidia-smi gives its UUID as " + uuid;

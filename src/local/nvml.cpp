@@ -6,13 +6,18 @@
 #include <array>
 #include <limits>
 
-#include "local/library.hpp"
+#include "local/nvml_api.hpp"
 
 namespace gpupool::local {
 namespace nvml {
-namespace {
 
-using Handle = void*;
+std::string describe(const Library& library, const char* function, int status) {
+  const auto error_string = reinterpret_cast<const char* (*)(int)>(library.symbol("nvmlErrorString"));
+  const char* text = error_string != nullptr ? error_string(status) : nullptr;
+  return fmt::format("{}: {} (NVML status {})", function, text != nullptr ? text : "failed", status);
+}
+
+namespace {
 
 struct Memory {
   std::uint64_t total = 0;
@@ -36,15 +41,6 @@ struct Process {
 };
 static_assert(sizeof(Memory) == 24 && sizeof(MemoryV2) == 40 && sizeof(Process) == 24);
 
-constexpr int not_supported = 3;
-constexpr int buffer_too_small = 7;
-constexpr int library_not_found = 12;
-constexpr int function_not_found = 13;
-
-constexpr EntryPoint<> init{"nvmlInit_v2"};
-constexpr EntryPoint<> shut_down{"nvmlShutdown"};
-constexpr EntryPoint<unsigned*> get_count{"nvmlDeviceGetCount_v2"};
-constexpr EntryPoint<unsigned, Handle*> get_handle{"nvmlDeviceGetHandleByIndex_v2"};
 constexpr EntryPoint<Handle, char*, unsigned> get_name{"nvmlDeviceGetName"};
 constexpr EntryPoint<Handle, char*, unsigned> get_uuid{"nvmlDeviceGetUUID"};
 constexpr EntryPoint<Handle, Memory*> get_memory{"nvmlDeviceGetMemoryInfo"};
@@ -57,12 +53,6 @@ constexpr EntryPoint<Handle, unsigned*, Process*> get_processes{"nvmlDeviceGetCo
 constexpr EntryPoint<Handle, Handle, int, int*> get_peer_status{"nvmlDeviceGetP2PStatus"};
 
 bool is_absent(int status) { return status == not_supported || status == function_not_found; }
-
-std::string describe(const Library& library, const char* function, int status) {
-  const auto error_string = reinterpret_cast<const char* (*)(int)>(library.symbol("nvmlErrorString"));
-  const char* text = error_string != nullptr ? error_string(status) : nullptr;
-  return fmt::format("{}: {} (NVML status {})", function, text != nullptr ? text : "failed", status);
-}
 
 // The driver writes all ones for a figure that it does not know.
 std::int64_t known_bytes(std::uint64_t bytes) {
@@ -213,7 +203,7 @@ Observed<Devices> all_devices(const Library& library) {
 }  // namespace nvml
 
 std::optional<Observed<Devices>> read_nvml() {
-  const Library library("libnvidia-ml.so.1", nvml::function_not_found);
+  const Library library(nvml::file_name, nvml::function_not_found);
   const int status = library.call(nvml::init);
   if (status == nvml::function_not_found || status == nvml::library_not_found) return std::nullopt;
   if (status != 0) return Unobservable{nvml::describe(library, nvml::init.name, status)};

@@ -12,11 +12,9 @@
 
 #include "base/text.hpp"
 
-#ifdef __linux__
-#include <sys/prctl.h>
-#endif
-#ifdef __GLIBC__
+#ifdef GPUPOOL_LINUX_CALLS
 #include <malloc.h>
+#include <sys/prctl.h>
 #endif
 
 namespace gpupool::local::platform {
@@ -24,7 +22,7 @@ namespace {
 
 std::string kernel_file(const std::string& path) {
   std::ostringstream text;
-  text << std::ifstream(path).rdbuf();
+  if (has_linux_calls()) text << std::ifstream(path).rdbuf();
   return text.str();
 }
 
@@ -45,18 +43,35 @@ std::optional<ProcessState> state_of(std::int64_t pid) {
 
 }  // namespace
 
+bool has_linux_calls() {
+#ifdef GPUPOOL_LINUX_CALLS
+  return true;
+#else
+  return false;
+#endif
+}
+
+std::string own_program() { return std::filesystem::read_symlink("/proc/self/exe"); }
+
 void die_with_parent(int parent) {
-#ifdef __linux__
+#ifdef GPUPOOL_LINUX_CALLS
   prctl(PR_SET_PDEATHSIG, SIGKILL);
 #endif
   if (getppid() != parent) raise(SIGKILL);
 }
 
 void close_descriptors_from(int first) {
-#ifdef __GLIBC__
+#if defined(GPUPOOL_LINUX_CALLS) && defined(__GLIBC__)
   closefrom(first);
 #else
-  for (int number = first; number < getdtablesize(); ++number) close(number);
+  // The limit on their number can be in the millions, so only those that are open are closed.
+  std::vector<std::int64_t> numbers;
+  std::error_code failure;
+  for (std::filesystem::directory_iterator entry("/dev/fd", failure), end; entry != end; entry.increment(failure))
+    numbers.push_back(parse_integer(entry->path().filename().string()).value_or(-1));
+  for (const std::int64_t number : numbers) {
+    if (number >= first) close(static_cast<int>(number));
+  }
 #endif
 }
 
@@ -69,19 +84,19 @@ void limit_memory_growth(std::size_t bytes) {
 }
 
 void keep_heap_small() {
-#ifdef __GLIBC__
+#if defined(GPUPOOL_LINUX_CALLS) && defined(__GLIBC__)
   mallopt(M_ARENA_MAX, 2);
 #endif
 }
 
 void return_free_memory() {
-#ifdef __GLIBC__
+#if defined(GPUPOOL_LINUX_CALLS) && defined(__GLIBC__)
   malloc_trim(0);
 #endif
 }
 
 void adopt_orphans() {
-#ifdef __linux__
+#ifdef GPUPOOL_LINUX_CALLS
   prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
 }
@@ -110,7 +125,7 @@ std::vector<int> descendants_of(int pid) {
 }
 
 bool was_sent_by_kernel([[maybe_unused]] int signal_code) {
-#ifdef __linux__
+#ifdef GPUPOOL_LINUX_CALLS
   return signal_code == SI_KERNEL;
 #else
   return false;

@@ -1,12 +1,17 @@
 #pragma once
 
 #include <optional>
+#include <string>
 #include <vector>
 
 #include "local/device.hpp"
 
-// Everything that only Linux offers. Elsewhere these do nothing and find nothing.
+// Everything that only Linux offers. Built with -DGPUPOOL_LINUX_CALLS=OFF, as on macOS, these do and find nothing.
 namespace gpupool::local::platform {
+
+[[nodiscard]] bool has_linux_calls();
+// The path of this program. Needs those calls.
+[[nodiscard]] std::string own_program();
 
 // Has the kernel kill this process when `parent` dies.
 void die_with_parent(int parent);

@@ -179,6 +179,9 @@ Json grant_check_json(const local::GrantCheck& check) {
                    {"visible", check.visible ? Json(check.visible->size()) : Json()},
                    {"devices", devices},
                    {"findings", findings_json(check.findings)}});
+  if (const local::Expectation& expected = check.expected; !expected.policy.empty())
+    document["grant"] = {
+        {"policy", expected.policy}, {"exclusive", expected.exclusive}, {"uuids", expected.granted_uuids}};
   return document;
 }
 

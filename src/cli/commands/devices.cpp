@@ -1,6 +1,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/console.hpp"
+#include "cli/one_host.hpp"
 #include "cli/probe.hpp"
 #include "report/findings.hpp"
 #include "report/local.hpp"
@@ -13,6 +14,7 @@ int show_local_devices(const Arguments& arguments) {
     print_probe_manifest(local::devices_pod(probe_options(arguments)), arguments);
     return 0;
   }
+  require_linux();
   const local::VisibleProperties visible = local::read_properties();
   if (wants_document(arguments)) {
     print_document(report::properties_json(visible), arguments);

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/console.hpp"
+#include "cli/one_host.hpp"
 #include "local/grant_check.hpp"
 #include "local/launcher.hpp"
 #include "report/findings.hpp"
@@ -23,6 +24,7 @@ local::Expectation grant_expectation(const Arguments& arguments) {
 }
 
 int check_own_grant(const Arguments& arguments) {
+  require_linux();
   const local::Expectation expected = grant_expectation(arguments);
   const local::GrantCheck check = local::check_grant(expected, local::look_at_devices());
   const std::vector<std::string>& command = arguments.operands;

@@ -3,6 +3,7 @@
 #include <nlohmann/json.hpp>
 
 #include "cli/console.hpp"
+#include "cli/one_host.hpp"
 #include "cli/probe.hpp"
 #include "report/local.hpp"
 
@@ -19,6 +20,7 @@ int measure_local_load(const Arguments& arguments) {
     print_probe_manifest(local::load_job(probe_options(arguments), std::max(copies, 1)), arguments);
     return 0;
   }
+  require_linux();
   const local::LoadResult result = local::measure_load(device, copies);
   if (wants_document(arguments)) {
     print_document(report::load_json(result), arguments);

@@ -7,6 +7,7 @@
 #include "cli/console.hpp"
 #include "cli/inputs.hpp"
 #include "cli/models.hpp"
+#include "cli/one_host.hpp"
 #include "llm/demands.hpp"
 #include "llm/names.hpp"
 #include "local/grant_record.hpp"
@@ -126,6 +127,7 @@ local::Allocation with_servers_checked(local::Allocation allocation, const std::
 }
 
 int run_on_this_host(const Arguments& arguments) {
+  require_linux();
   const bool dry_run = arguments.has("dry-run");
   if (arguments.has("output") && !dry_run) {
     throw bad_input({}, "-o means something only with --dry-run", "Standard output belongs to the workers.");

@@ -10,6 +10,7 @@
 #include "base/files.hpp"
 #include "base/text.hpp"
 #include "doc/json.hpp"
+#include "local/platform.hpp"
 #include "support/program.hpp"
 #include "support/servers.hpp"
 
@@ -39,6 +40,10 @@ class FakeHost : public testing::Test {
     environment["PATH"] = scratch.path("bin") + ":" + build_path("bin") + ":/usr/bin:/bin";
     environment["T"] = scratch.path();
     libraries({"nvml", "cuda"});
+  }
+
+  void SetUp() override {
+    if (!local::platform::has_linux_calls()) GTEST_SKIP() << "the one-host commands need Linux";
   }
 
   // A real driver on the system's library path cannot be hidden.

@@ -46,7 +46,7 @@ std::vector<Gpu> masked_gpus() {
   if (const auto order = fake::pieces(driver().text("cuda_order"), '/'); !order.empty()) {
     std::ranges::sort(all, {}, [&](const Gpu& gpu) { return std::ranges::find(order, std::to_string(gpu.index)); });
   }
-  if (std::getenv("CUDA_VISIBLE_DEVICES") == nullptr) return all;
+  if (std::getenv("CUDA_VISIBLE_DEVICES") == nullptr || driver().number("ignore_mask") != 0) return all;
   std::vector<Gpu> shown;
   for (const std::string& entry : fake::pieces(fake::variable("CUDA_VISIBLE_DEVICES"), ',')) {
     const std::size_t before = shown.size();
@@ -89,7 +89,7 @@ int cuDeviceGet(int* device, int ordinal) {
 }
 
 int cuDeviceGetName(char* buffer, int size, int device) {
-  std::strncpy(buffer, gpu_of(device).name().c_str(), static_cast<std::size_t>(size));
+  std::strncpy(buffer, gpu_of(device).text("cuda_name", gpu_of(device).name()).c_str(), static_cast<std::size_t>(size));
   return status_of(__func__);
 }
 
@@ -103,7 +103,9 @@ int cuDeviceGetUuid_v2(char* bytes, int device) {
 }
 
 int cuDeviceTotalMem_v2(std::size_t* bytes, int device) {
-  return give<std::size_t>(status_of(__func__), bytes, gpu_of(device).total());
+  const Gpu& gpu = gpu_of(device);
+  return give<std::size_t>(status_of(__func__), bytes,
+                           gpu.text("cuda_total").empty() ? gpu.total() : gpu.bytes("cuda_total"));
 }
 
 int cuDeviceGetAttribute(int* value, int attribute, int device) {

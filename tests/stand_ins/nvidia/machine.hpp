@@ -1,5 +1,7 @@
 #pragma once
 
+#include <unistd.h>
+
 #include <cstdint>
 #include <cstdlib>
 #include <map>
@@ -11,9 +13,11 @@
 //
 // FAKE_GPUS     cards between ';', each a list of KEY=VALUE between ','. Sizes are MiB.
 //               name, total, used, reserved, integrated, compute_mode, mig, slices, processes (PID:MiB/PID:MiB),
-//               nvlink, and FUNCTION=STATUS to fail a call on that card.
+//               nvlink, pci, profiles (NAME:SLICES:INSTANCES:MiB:SIZE:STARTS/…, as 2g.20gb:2:3:19968:2:024),
+//               cuda_total and cuda_name where CUDA differs, and FUNCTION=STATUS to fail a call on that card.
 //               Card 1 is GPU-2222…, its slice 0 is MIG-2a2a….
-// FAKE_DRIVER   FUNCTION=STATUS for any card, cuda_order (such as 1/0), wrong_thread, and log (a file for the calls).
+// FAKE_DRIVER   FUNCTION=STATUS for any card, cuda_order (such as 1/0), wrong_thread, ignore_mask, hang_in
+//               (a function), and log (a file for the calls).
 namespace fake {
 
 inline std::vector<std::string> pieces(const std::string& text, char separator) {
@@ -70,6 +74,10 @@ inline std::vector<Gpu> read_gpus() {
   return gpus;
 }
 
-inline int injected(const char* function) { return Settings(variable("FAKE_DRIVER")).number(function); }
+inline int injected(const char* function) {
+  const Settings driver(variable("FAKE_DRIVER"));
+  while (driver.text("hang_in") == function) pause();
+  return driver.number(function);
+}
 
 }  // namespace fake

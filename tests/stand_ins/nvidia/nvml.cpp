@@ -91,7 +91,42 @@ int nvmlDeviceGetP2PStatus(const Gpu* gpu, const Gpu* peer, int capability, int*
   return give(status_of(__func__, gpu), status, joined ? 0 : 5);
 }
 
+int nvmlSystemGetDriverVersion(char* buffer, unsigned size) {
+  return copy_text(status_of(__func__), "570.86.15", buffer, size);
+}
+
 #ifndef OLD_DRIVER
+int nvmlDeviceGetPciInfo_v3(const Gpu* gpu, unsigned* info) {
+  if (gpu->text("pci").empty()) return 3;
+  return give(status_of(__func__, gpu), info + 7, static_cast<unsigned>(std::stoul(gpu->text("pci"), nullptr, 16)));
+}
+
+// Profiles are of the even kinds, and a profile's id is not its kind.
+int nvmlDeviceGetGpuInstanceProfileInfoV(const Gpu* gpu, unsigned kind, unsigned* info) {
+  if (info[0] != 0x02000098 || kind >= 18) return 2;
+  if (const int status = status_of(__func__, gpu)) return status;
+  const auto profiles = fake::pieces(gpu->text("profiles"), '/');
+  if (kind % 2 == 1 || kind / 2 >= profiles.size()) return 3;
+  const auto fields = fake::pieces(profiles[kind / 2], ':');
+  info[1] = 100 + kind / 2;
+  info[3] = static_cast<unsigned>(std::stoi(fields[1]));
+  info[4] = static_cast<unsigned>(std::stoi(fields[2]));
+  const std::uint64_t mebibytes = std::stoull(fields[3]);
+  std::memcpy(info + 12, &mebibytes, sizeof mebibytes);
+  return copy_text(0, "MIG " + fields[0], reinterpret_cast<char*>(info + 14), 96);
+}
+
+int nvmlDeviceGetGpuInstancePossiblePlacements_v2(const Gpu* gpu, unsigned id, unsigned* placements, unsigned* count) {
+  if (const int status = status_of(__func__, gpu)) return status;
+  const auto fields = fake::pieces(fake::pieces(gpu->text("profiles"), '/').at(id - 100), ':');
+  *count = static_cast<unsigned>(fields[5].size());
+  for (const char start : fields[5]) {
+    *placements++ = static_cast<unsigned>(start - '0');
+    *placements++ = static_cast<unsigned>(std::stoi(fields[4]));
+  }
+  return 0;
+}
+
 int nvmlDeviceGetMemoryInfo_v2(const Gpu* gpu, std::uint64_t* memory) {
   std::uint32_t version = 0;
   std::memcpy(&version, memory, sizeof version);
