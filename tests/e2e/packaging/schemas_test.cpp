@@ -12,10 +12,12 @@
 #include "base/text.hpp"
 #include "cli/command.hpp"
 #include "doc/json.hpp"
+#include "local/platform.hpp"
 #include "support/control_plane.hpp"
 #include "support/gpu_cluster.hpp"
 #include "support/program.hpp"
 #include "support/served.hpp"
+#include "support/servers.hpp"
 
 namespace gpupool::test {
 namespace {
@@ -29,9 +31,7 @@ void forbid_undescribed_keys(nlohmann::json& schema) {
   if (schema.contains("properties") && schema.contains("type")) schema.emplace("additionalProperties", false);
 }
 
-std::string violations_of(const std::string& schema_name, const std::string& text) {
-  nlohmann::json rules = nlohmann::json::parse(read_file(schema_path(schema_name)));
-  forbid_undescribed_keys(rules);
+std::string violations_against(const nlohmann::json& rules, const std::string& text) {
   valijson::Schema schema;
   valijson::SchemaParser().populateSchema(valijson::adapters::NlohmannJsonAdapter(rules), schema);
   const nlohmann::json document = nlohmann::json::parse(text);
@@ -43,6 +43,12 @@ std::string violations_of(const std::string& schema_name, const std::string& tex
     violations += join(error.context, "") + ": " + error.description + "\n";
   }
   return violations;
+}
+
+std::string violations_of(const std::string& schema_name, const std::string& text) {
+  nlohmann::json rules = nlohmann::json::parse(read_file(schema_path(schema_name)));
+  forbid_undescribed_keys(rules);
+  return violations_against(rules, text);
 }
 
 std::string yaml_as_json(const std::string& yaml) {
@@ -57,7 +63,7 @@ TEST(Schemas, DescribeEveryKeyOfEveryOutput) {
   const Scratch scratch;
   const std::string flow = source_path("src/cli/data/demo-flow.yaml");
   const EnvironmentChanges one_gpu{{"LD_LIBRARY_PATH", build_path("stand_ins/nvml:") + build_path("stand_ins/cuda")},
-                                   {"FAKE_GPUS", "mig=0"},
+                                   {"FAKE_GPUS", "mig=0,pci=20B210DE,profiles=1g.10gb:1:7:9728:1:0123456"},
                                    {"CUDA_VISIBLE_DEVICES", std::nullopt},
                                    {"GPUPOOL_STATE_DIR", scratch.path()}};
   for (const char* line : {"usage --demo",
@@ -84,17 +90,41 @@ TEST(Schemas, DescribeEveryKeyOfEveryOutput) {
                            "devices",
                            "load --copies 2",
                            "grant --gpus 2",
+                           "hardware-check",
                            "run --dry-run --gpus 2 true",
                            "run --dry-run --gpu-policy strict --gpus 2 true"}) {
     std::vector<std::string> words = split(line + std::string(" -o json"), ' ');
     std::ranges::replace(words, std::string("FLOW"), flow);
     std::ranges::replace(words, std::string("CHART"), source_path("tests/fixtures/workloads/chart.yaml"));
     const ProcessResult result = run_gpupool(words, {}, one_gpu);
+    if (!local::platform::has_linux_calls() && contains(result.err, "built for Linux")) continue;
     ASSERT_NE(result.out, "") << line << ": " << result.err;
     const char* view = contains(line, "--compact") ? "-compact" : contains(line, "--problems") ? "-problems" : "";
     EXPECT_EQ(violations_of(words[0] + view, result.out), "") << line;
   }
   EXPECT_NE(violations_of("plan", R"({"schemaVersion": 1, "verdict": "perhaps"})"), "");
+}
+
+TEST(Schemas, SarifIsValidAgainstThatFormatsOwn) {
+  const std::string path = test_tools_folder() + "-sarif/schema.json";
+  GPUPOOL_REQUIRE(std::filesystem::exists(path) ? "" : "SARIF's schema is missing; 'make test' gets it with npm.");
+  const nlohmann::json rules = nlohmann::json::parse(read_file(path));
+  const std::string flow = source_path("src/cli/data/demo-flow.yaml");
+  const std::string operators = source_path("tests/fixtures/workloads/operators.yaml");
+  std::string all;
+  for (std::vector<std::string> words :
+       std::vector<std::vector<std::string>>{{"--gpu-mode", "mix"},
+                                             {"-f", operators},
+                                             {"-f", operators, "--base", flow},
+                                             {"-f", operators, "--base", operators, "--waive", "not-modelled"},
+                                             {"--without-node", "h100-1"}}) {
+    words.insert(words.begin(), {"plan", "--demo", "-o", "sarif"});
+    const std::string sarif = run_gpupool(words).out;
+    EXPECT_EQ(violations_against(rules, sarif), "") << join(words, " ");
+    all += sarif;
+  }
+  for (const char* key : {"locations", "baselineState", "suppressions"}) EXPECT_TRUE(contains(all, key)) << key;
+  EXPECT_NE(violations_against(rules, R"({"version": "2.1.0", "runs": [{"tool": {"driver": {}}}]})"), "");
 }
 
 using WithACluster = ControlPlaneTest;
