@@ -6,7 +6,11 @@ file(MAKE_DIRECTORY "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}")
 file(CREATE_LINK gpupool "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl-gpupool" SYMBOLIC)
 configure_file(packaging/helm-plugin.yaml.in helm-plugin/plugin.yaml @ONLY)
 
-set_target_properties(gpupool PROPERTIES INSTALL_RPATH "$ORIGIN/../lib/gpupool")
+if(APPLE)
+  # Room for scripts/dist.sh to rename the libraries.
+  target_link_options(gpupool PRIVATE -headerpad_max_install_names)
+  set_target_properties(gpupool PROPERTIES INSTALL_RPATH_USE_LINK_PATH ON)
+endif()
 install(TARGETS gpupool RUNTIME DESTINATION bin)
 install(FILES "${CMAKE_RUNTIME_OUTPUT_DIRECTORY}/kubectl-gpupool" DESTINATION bin)
 install(PROGRAMS packaging/gpupool-render packaging/kubectl_complete-gpupool DESTINATION bin)
@@ -16,11 +20,21 @@ install(FILES deploy/chart/alerts.yaml deploy/chart/dashboard.json DESTINATION s
 install(DIRECTORY docs DESTINATION ${documents})
 install(FILES LICENSE README.md DESTINATION ${documents} OPTIONAL)
 
+list(TRANSFORM CMAKE_CROSSCOMPILING_EMULATOR REPLACE ".+" "\"\\0\"" OUTPUT_VARIABLE emulator)
+list(JOIN emulator " " emulator)
+
+# What scripts/dist.sh must know of a build, which may be for another machine.
+string(TOLOWER "${CMAKE_SYSTEM_NAME}" os)
+string(REPLACE x86_64 amd64 arch "${CMAKE_SYSTEM_PROCESSOR}")
+string(REPLACE aarch64 arm64 arch "${arch}")
+file(WRITE "${PROJECT_BINARY_DIR}/target.env" "version=${PROJECT_VERSION}\nos=${os}\narch=${arch}
+triplet=${CMAKE_LIBRARY_ARCHITECTURE}\nsysroot=\"${CMAKE_SYSROOT}\"\n")
+
 # Installs what the program prints. At install time, since `make` builds nothing but the program.
 function(gpupool_install_output arguments destination)
   get_filename_component(name "${destination}" NAME)
   get_filename_component(folder "${destination}" DIRECTORY)
-  install(CODE "execute_process(COMMAND \"$<TARGET_FILE:gpupool>\" ${arguments}
+  install(CODE "execute_process(COMMAND ${emulator} \"$<TARGET_FILE:gpupool>\" ${arguments}
     OUTPUT_FILE \"${PROJECT_BINARY_DIR}/printed/${name}\" COMMAND_ERROR_IS_FATAL ANY)")
   install(FILES "${PROJECT_BINARY_DIR}/printed/${name}" DESTINATION "${folder}")
   # Made now, so that `sudo cmake --install` leaves nothing of root's in the build folder.
@@ -32,29 +46,13 @@ gpupool_install_output("completion zsh" share/zsh/site-functions/_gpupool)
 gpupool_install_output("completion fish" share/fish/vendor_completions.d/gpupool.fish)
 gpupool_install_output("manual" share/man/man1/gpupool.1)
 
-# The licences of the libraries that are compiled in or bundled, where Debian's packages gave them.
-foreach(package libcli11-dev libfmt-dev libmicrohttpd-dev libprotozero-dev libre2-dev libsimdjson-dev libutf8proc-dev
-    libyaml-dev nlohmann-json3-dev prometheus-cpp-dev)
-  if(EXISTS "/usr/share/doc/${package}/copyright")
-    file(REAL_PATH "/usr/share/doc/${package}/copyright" licence)
+# The licences of the libraries that are compiled in, where Debian's packages gave them.
+foreach(package libcli11-dev libfmt-dev libprotozero-dev libre2-dev libsimdjson-dev libutf8proc-dev libyaml-dev
+    nlohmann-json3-dev)
+  if(EXISTS "${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright")
+    file(REAL_PATH "${CMAKE_SYSROOT}/usr/share/doc/${package}/copyright" licence)
     string(REGEX REPLACE "-dev$" ".txt" name "${package}")
     install(FILES "${licence}" DESTINATION ${documents}/third-party RENAME "${name}")
-  endif()
-endforeach()
-
-# simdjson comes only as a shared library whose name differs between distributions, so the archive carries it.
-get_target_property(simdjson_type simdjson::simdjson TYPE)
-if(simdjson_type STREQUAL "SHARED_LIBRARY")
-  install(FILES "$<TARGET_FILE:simdjson::simdjson>" DESTINATION lib/gpupool
-    RENAME "$<TARGET_SONAME_FILE_NAME:simdjson::simdjson>" COMPONENT bundled EXCLUDE_FROM_ALL)
-endif()
-# So it does these two, which few machines have.
-foreach(library IN LISTS MICROHTTPD_LINK_LIBRARIES PROMETHEUS_LINK_LIBRARIES)
-  if(library MATCHES "\\.so$")
-    file(REAL_PATH "${library}" file)
-    execute_process(COMMAND "${CMAKE_OBJDUMP}" -p "${file}" OUTPUT_VARIABLE headers COMMAND_ERROR_IS_FATAL ANY)
-    string(REGEX MATCH "SONAME +([^\n]+)" soname "${headers}")
-    install(FILES "${file}" DESTINATION lib/gpupool RENAME "${CMAKE_MATCH_1}" COMPONENT bundled EXCLUDE_FROM_ALL)
   endif()
 endforeach()
 

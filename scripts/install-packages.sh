@@ -1,11 +1,29 @@
 #!/usr/bin/env bash
-# Installs the Debian packages of the named groups (scripts/packages/GROUP*.txt) that are missing.
+# Installs the Debian packages of the named groups (scripts/packages/GROUP*.txt) that are missing. On macOS it names
+# those that Homebrew lacks, so it keeps to the bash 3.2 of that system.
 set -euo pipefail
 lists="$(dirname "$0")/packages"
 
+packages_in() { grep -hv -e '^#' -e '^$' "$@"; }
+
+if [[ $(uname -s) == Darwin ]]; then
+  installed=$(brew list --formula -1 2>/dev/null || true)
+  for group in "$@"; do
+    if [[ ! -f $lists/homebrew-$group.txt ]]; then
+      echo "The $group target needs Linux. On macOS there are 'make', 'make demo', 'make install' and 'make dist'." >&2
+      exit 1
+    fi
+    lacking=$(packages_in "$lists/homebrew-$group.txt" | grep -vxF -e "${installed:-none}" | tr '\n' ' ' || true)
+    [[ -n $lacking ]] || continue
+    echo "Packages are missing. With Xcode's command line tools and Homebrew, run: brew install ${lacking% }" >&2
+    exit 1
+  done
+  exit 0
+fi
+
 wanted=()
 for group in "$@"; do
-  mapfile -t -O "${#wanted[@]}" wanted < <(grep -hv -e '^#' -e '^$' "$lists/$group"*.txt)
+  mapfile -t -O "${#wanted[@]}" wanted < <(packages_in "$lists/$group"*.txt)
 done
 
 if ! command -v dpkg-query >/dev/null; then

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Lints the scripts that we ship and the release workflow.
+# Lints the scripts that we ship and the workflows.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 PATH="${GPUPOOL_TEST_TOOLS:-${XDG_CACHE_HOME:-$HOME/.cache}/gpupool/test-tools}/bin:$PATH"

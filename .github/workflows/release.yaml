@@ -7,24 +7,39 @@ permissions:
 
 jobs:
   build:
-    runs-on: ubuntu-latest
-    # The archive needs a C library as new as the one it was built on, so build on the oldest that we support.
-    container: debian:12
+    runs-on: ${{ matrix.runner }}
+    # An archive needs a C library about as new as the one it was built on, so Linux builds on the oldest we support.
+    container: ${{ matrix.container }}
+    strategy:
+      matrix:
+        include:
+          - {platform: linux-amd64, runner: ubuntu-24.04, container: "debian:12"}
+          - {platform: linux-arm64, runner: ubuntu-24.04-arm, container: "debian:12"}
+          - {platform: darwin-amd64, runner: macos-15-intel}
+          - {platform: darwin-arm64, runner: macos-15}
     steps:
-      - run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make
+      - if: runner.os == 'Linux'
+        run: apt-get update && apt-get install -y --no-install-recommends ca-certificates git make
       - uses: actions/checkout@v4
+      - if: runner.os == 'macOS'
+        run: grep -hv '^#' scripts/packages/homebrew-*.txt | xargs brew install
       - run: make dist
+      - name: Check that the archive runs and has the tag's version
         env:
-          GPUPOOL_RELEASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
-      - name: Check that the package installs, runs and has the tag's version
+          PLATFORM: ${{ matrix.platform }}
         run: |
-          apt-get install -y ./dist/*.deb
-          gpupool usage --demo
-          test "$(gpupool version)" = "gpupool ${GITHUB_REF_NAME#v}"
+          name="gpupool-${GITHUB_REF_NAME#v}-$PLATFORM"
+          tar -xzf "dist/$name.tar.gz" -C "$RUNNER_TEMP"
+          ln -s "$RUNNER_TEMP/$name/bin/kubectl-gpupool" "$RUNNER_TEMP/"
+          "$RUNNER_TEMP/kubectl-gpupool" plan --demo --gpu-mode mix
+      - if: runner.os == 'Linux'
+        run: apt-get install -y ./dist/*.deb && gpupool usage --demo
       - uses: actions/upload-artifact@v4
         with:
-          name: dist
-          path: dist
+          name: ${{ matrix.platform }}
+          path: |
+            dist/*.tar.gz
+            dist/*.deb
 
   publish:
     needs: build
@@ -32,10 +47,14 @@ jobs:
     permissions:
       contents: write
     steps:
+      - uses: actions/checkout@v4
       - uses: actions/download-artifact@v4
         with:
-          name: dist
           path: dist
+          merge-multiple: true
+      - run: scripts/index-release.sh dist "${GITHUB_REF_NAME#v}"
+        env:
+          GPUPOOL_RELEASE_URL: ${{ github.server_url }}/${{ github.repository }}/releases/download/${{ github.ref_name }}
       - run: gh release create "$GITHUB_REF_NAME" dist/* --repo "$GITHUB_REPOSITORY" --verify-tag --generate-notes
         env:
           GH_TOKEN: ${{ github.token }}

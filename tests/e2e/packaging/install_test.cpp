@@ -1,5 +1,6 @@
 #include <gmock/gmock.h>
 #include <gtest/gtest.h>
+#include <unistd.h>
 
 #include <filesystem>
 
@@ -53,21 +54,48 @@ class Installed : public testing::Test {
       EXPECT_THAT(output_of(program + " usage --snapshot cluster.json"), HasSubstr("A100"));
       EXPECT_THAT(output_of(program + " plan -f flow.yaml --snapshot cluster.json --gpu-mode mix -o json"),
                   HasSubstr("\"verdict\": \"fits"));
+      EXPECT_THAT(output_of(program + " size Qwen/Qwen3-8B --gpu h100 -o json"), HasSubstr("\"starts\": \"yes\""));
       EXPECT_THAT(output_of(program + " --help"), HasSubstr("Usage: " + program + " COMMAND"));
     }
     EXPECT_THAT(output_of("kubectl __complete gpupool plan --gpu-mode m"), testing::StartsWith("mix\n:4"));
+    const std::string address = "127.0.0.1:" + std::to_string(free_port());
+    EXPECT_THAT(output_of("gpupool serve --demo --listen " + address +
+                          " >log 2>&1 & trap \"kill $!\" EXIT; curl -sf --retry 60 "
+                          "--retry-delay 1 --retry-connrefused http://" +
+                          address + "/{healthz,,metrics}"),
+                testing::AllOf(HasSubstr("<title>"), HasSubstr("gpupool_observable 1")));
+  }
+
+  // Makes ~/root of nothing but the C library in `system`, and an archive of `build` in /opt.
+  void make_a_bare_root(const std::string& build) {
+    output_of("build=" + shell_word(build) + R"(; source "$build/target.env"; "$SOURCE/scripts/dist.sh" "$build" dist
+      mkdir -p root/{opt,lib64,"lib/$triplet"}; tar -xf dist/*.tar.gz -C root/opt --strip-components=1
+      cp "$sysroot/lib/$triplet"/{ld-linux*,libc.so.6,libm.so.6,libresolv.so.2} "root/lib/$triplet"
+      cp "root/lib/$triplet"/ld-linux* root/lib; cp root/lib/ld-linux* root/lib64)");
   }
 
   Scratch scratch;
 };
 
 TEST_F(Installed, FromTheArchiveAndFromTheDebianPackage) {
-  GPUPOOL_REQUIRE(missing_programs({"kubectl", "dpkg-shlibdeps"}));
-  output_of(R"("$SOURCE/scripts/dist.sh" "$BUILD" dist; cd dist; sha256sum --check SHA256SUMS)");
+  GPUPOOL_REQUIRE(missing_programs({"kubectl", "dpkg-shlibdeps", "patchelf"}));
+  make_a_bare_root(build_path(""));
+  // Without /proc, the loader must be told where the program is. A user may not be allowed another root.
+  const std::string enter = getuid() == 0 ? "unshare --root root " : "unshare --map-root-user --root root ";
+  if (getuid() == 0 || attempt("unshare --map-root-user true").exit_code == 0) {
+    for (const std::string line : {"plan --demo --gpu-mode mix", "size Qwen/Qwen3-8B --demo"})
+      EXPECT_EQ(output_of("LD_ORIGIN_PATH=/opt/bin " + enter + "/opt/bin/gpupool " + line),
+                run_gpupool(split(line, ' ')).out);
+  }
+  output_of("cd dist; sha256sum --check SHA256SUMS");
   output_of("tar -xf dist/*.tar.gz; mv gpupool-* prefix; test -s prefix/LICENSE");
   expect_a_working_installation();
-  for (const std::string library : {"simdjson", "microhttpd", "prometheus"})
-    EXPECT_THAT(output_of("ldd prefix/bin/gpupool | grep " + library), HasSubstr(scratch.path("prefix")));
+  // What is left of the machine's own is its C and C++ runtime.
+  EXPECT_EQ(
+      output_of(
+          R"(ldd prefix/bin/gpupool | grep '=>' | grep -vF "$HOME/prefix" | cut -d. -f1 | tr -d '\t' | LC_ALL=C sort)"),
+      "libc\nlibgcc_s\nlibm\nlibresolv\nlibstdc++\n");
+  output_of("cd prefix/share/doc/gpupool/third-party; test -s libcurl4.txt -a -s libstdc++6.txt -a -s libyaml.txt");
 
   // What krew does: it takes only files and folders, checks the sum, and links to `bin`.
   EXPECT_EQ(output_of("tar -tvf dist/*.tar.gz | cut -c1 | LC_ALL=C sort -u"), "-\nd\n");
@@ -77,7 +105,7 @@ TEST_F(Installed, FromTheArchiveAndFromTheDebianPackage) {
   for (const doc::Value& file : platform["files"].items()) output_of("tar -tf dist/*.tar.gz " + file["from"].text());
   output_of("ln -s prefix/" + platform["bin"].text() + " kubectl-gpupool; ./kubectl-gpupool version");
 
-  output_of("rm -r prefix; dpkg-deb --extract dist/*.deb root; mv root/usr prefix");
+  output_of("rm -r prefix root; dpkg-deb --extract dist/*.deb root; mv root/usr prefix");
   expect_a_working_installation();
   EXPECT_THAT(output_of("dpkg-deb --field dist/*.deb Depends"),
               testing::AllOf(HasSubstr("libcurl4"), HasSubstr("libsimdjson")));
@@ -94,6 +122,72 @@ TEST_F(Installed, FromAGitUrl) {
     prefix=~/prefix; export HOME=$REAL_HOME; unset CCACHE_BASEDIR MAKEFLAGS
     cmake --preset release -DGPUPOOL_WERROR=ON; make install PREFIX="$prefix"; cd ..; rm -rf clone)");
   expect_a_working_installation();
+}
+
+TEST_F(Installed, TheKrewManifestHasEveryArchiveOfTheRelease) {
+  output_of(
+      R"(mkdir dist; for name in 1.2.3-{linux,darwin}-{amd64,arm64} 1.2.2-linux-amd64; do echo $name >dist/gpupool-$name.tar.gz; done
+    GPUPOOL_RELEASE_URL=https://example.com/v1.2.3 "$SOURCE/scripts/index-release.sh" dist 1.2.3)");
+  const doc::Stream manifest = doc::parse_file(scratch.path("dist/gpupool.yaml"));
+  std::vector<std::string> platforms;
+  for (const doc::Value& platform : manifest.root()["spec"]["platforms"].items()) {
+    const doc::Value labels = platform["selector"]["matchLabels"];
+    platforms.push_back(labels["os"].text() + "-" + labels["arch"].text());
+    const std::string archive = "gpupool-1.2.3-" + platforms.back() + ".tar.gz";
+    EXPECT_EQ(platform["uri"].text(), "https://example.com/v1.2.3/" + archive);
+    EXPECT_THAT(output_of("sha256sum dist/" + archive), testing::StartsWith(platform["sha256"].text() + " "));
+  }
+  const doc::Stream workflow = doc::parse_file(source_path(".github/workflows/release.yaml"));
+  std::vector<std::string> built;
+  for (const doc::Value& job : workflow.root()["jobs"]["build"]["strategy"]["matrix"]["include"].items())
+    built.push_back(job["platform"].text());
+  EXPECT_THAT(platforms, testing::UnorderedElementsAreArray(built));
+  EXPECT_EQ(platforms.size(), 4U);
+}
+
+// uname and brew are stood in for.
+TEST_F(Installed, OnMacOsMakeNamesWhatHomebrewLacks) {
+  output_of(
+      R"(mkdir -p prefix/bin; cd prefix/bin; echo 'echo Darwin' >uname; echo 'cat ~/has' >brew; chmod +x *; touch ~/has)");
+  const std::string set_up = R"("$SOURCE/scripts/install-packages.sh" build)";
+  const ProcessResult none = attempt(R"(make -C "$SOURCE")");
+  EXPECT_NE(none.exit_code, 0);
+  EXPECT_THAT(none.err, HasSubstr("brew install ccache cli11 cmake fmt"));
+  output_of(R"(grep -v -e re2 -e fmt "$SOURCE/scripts/packages/homebrew-build.txt" >has)");
+  EXPECT_THAT(attempt(set_up).err, testing::EndsWith("brew install fmt re2\n"));
+  output_of("printf 'fmt\\nre2\\n' >>has; " + set_up);
+}
+
+using OtherArchitecture = Installed;
+
+TEST_F(OtherArchitecture, GivesTheSameAnswersFromABareRoot) {
+  const auto build = environment_variable("GPUPOOL_CROSS_BUILD");
+  if (!build) GTEST_SKIP() << "runs under 'make test-cross ARCH=...'";
+  make_a_bare_root(*build);
+  output_of("\"$BUILD/bin/gpupool\" snapshot --demo >cluster.json");
+  std::vector<std::string> lines{"usage --demo -o json",
+                                 "why --demo -o json",
+                                 "recommend --demo -o json",
+                                 "cost --demo -o json",
+                                 "size Qwen/Qwen3-4B --context-length 8192 --concurrency 4 --demo",
+                                 "size meta-llama/Llama-3.1-8B-Instruct --gpu l4 -- --max-model-len 16384",
+                                 "plan --demo --gpu-mode mix --compact -o json",
+                                 "plan --demo --without-node h100-1 -o json",
+                                 "render --demo --gpu-mode mix"};
+  for (const std::string mode : {"exclusive", "mix", "shared", "dra"}) {
+    lines.push_back("plan --demo -o json --gpu-mode " + mode);
+    for (const std::string file : {"workloads/chart.yaml", "workloads/operators.yaml", "formats/flow-v1.yaml"})
+      lines.push_back("plan --snapshot cluster.json -o json --gpu-mode " + mode + " -f \"$SOURCE/tests/fixtures/" +
+                      file + "\"");
+  }
+  for (const std::string& line : lines) {
+    const ProcessResult native = attempt("\"$BUILD/bin/gpupool\" " + line);
+    const ProcessResult other = attempt("source " + shell_word(*build) +
+                                        "/target.env; qemu-${triplet%%-*} -L root root/opt/bin/gpupool " + line);
+    EXPECT_NE(native.out, "") << line << native.err;
+    EXPECT_EQ(other.out, native.out) << line << other.err;
+    EXPECT_EQ(other.exit_code, native.exit_code) << line;
+  }
 }
 
 class Rendering : public Installed {
