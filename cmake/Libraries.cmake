@@ -9,6 +9,10 @@ endif()
 
 find_package(Threads REQUIRED)
 find_package(fmt REQUIRED)
+if(fmt_VERSION VERSION_GREATER_EQUAL 12.2)
+  # From there on core.h lacks fmt::format without this. In Debian's fmt it is much the lighter header.
+  add_compile_definitions(FMT_DEPRECATED_HEAVY_CORE)
+endif()
 find_package(nlohmann_json REQUIRED)
 find_package(simdjson REQUIRED)
 find_package(CURL REQUIRED)

@@ -73,6 +73,9 @@ TEST_F(Connect, TrustsAPrivateCertificateOnlyWhenGivenIt) {
   const std::string url = "https://" + secure.address();
   EXPECT_THAT(failure(command("exported", {"--prometheus", url}), 3), HasSubstr("--prometheus-ca"));
   EXPECT_EQ(advice("exported", {"--prometheus-ca", scratch.path("cert")}, url)["workloads"].size(), 1);
+  const ProcessResult trusted =
+      run_gpupool(command("exported", {"--prometheus", url}), "", {{"SSL_CERT_FILE", scratch.path("cert")}});
+  EXPECT_EQ(trusted.exit_code, 0) << trusted.err;
 }
 
 TEST_F(Connect, APartialReplyIsNotACompleteOne) {

@@ -35,6 +35,13 @@ TEST(Text, SplitsCountsAndAbridges) {
   EXPECT_EQ(short_hash("foobar"), "bf9cf968") << "names in clusters are made from it";
 }
 
+TEST(Text, ANumberIsDecimalFiniteAndAlone) {
+  EXPECT_EQ(parse_number("0.5"), 0.5);
+  EXPECT_EQ(parse_number("-25e-2"), -0.25);
+  for (const char* text : {"", ".", "1e", " 1", "1 ", "1,5", "1.2.3", "0x10", "nan", "inf", "1e999"})
+    EXPECT_FALSE(parse_number(text)) << text;
+}
+
 TEST(Clock, ReadsTimesInAnyZone) {
   EXPECT_EQ(format_time(parse_time("2024-03-01T01:30:00.25+02:00").value()), "2024-02-29T23:30:00Z");
   for (const char* text : {"", "2024-03-01", "2023-02-29T00:00:00Z", "2024-03-01T24:00:00Z", "2024-03-01T00:00:00",
