@@ -12,5 +12,7 @@ RUN apt-get update && apt-get install -y --no-install-recommends ca-certificates
 COPY --from=build /out /usr/local
 # Has NVIDIA's container runtime mount libcuda and NVML. Which devices it mounts is left to the device plugin.
 ENV NVIDIA_DRIVER_CAPABILITIES=compute,utility
+# GKE mounts the driver here instead, and does not tell the loader.
+ENV LD_LIBRARY_PATH=/usr/local/nvidia/lib64 PATH=$PATH:/usr/local/nvidia/bin
 USER 65532:65532
 ENTRYPOINT ["gpupool"]

@@ -133,13 +133,12 @@ class Examiner {
 
   void check_loads(const Devices& devices) {
     std::set<std::string> products;
-    for (const Device& device : devices) {
-      if (products.insert(device.product).second) check_load(device);
-    }
+    for (const Device& device : devices) check_load(device, products.insert(device.product).second);
   }
 
-  void check_load(const Device& device) {
-    const bool takes_copies = device.compute_mode == local::ComputeMode::shared;
+  // Any card can compute wrongly, but copies share every card of a model alike.
+  void check_load(const Device& device, bool is_first_of_model) {
+    const bool takes_copies = is_first_of_model && device.compute_mode == local::ComputeMode::shared;
     std::vector<std::string> words{"load", "-o", "json"};
     if (takes_copies) words.insert(words.end(), {"--copies", "4"});
     const ProcessResult result = gpupool(words, {device});
@@ -149,8 +148,9 @@ class Examiner {
         .device = printed.root()["device"].text(), .alone_ms = printed.root()["milliseconds"].number()});
     for (const doc::Value& copy : printed.root()["copiesMilliseconds"].items()) load.copies_ms.push_back(copy.number());
     add({{"load", name_of(device) + " alone", Outcome::passed,
-          fmt::format("right results in {:.0f} ms", load.alone_ms)},
-         {"load", name_of(device) + " in 4 copies", takes_copies ? Outcome::passed : Outcome::skipped,
+          fmt::format("right results in {:.0f} ms", load.alone_ms)}});
+    if (!is_first_of_model) return;
+    add({{"load", name_of(device) + " in 4 copies", takes_copies ? Outcome::passed : Outcome::skipped,
           takes_copies ? fmt::format("right results, {:.1f} times as slow", load.slowdown().value_or(0))
                        : "its compute mode allows one process"}});
   }

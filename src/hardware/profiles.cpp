@@ -110,6 +110,8 @@ Checks compare_catalog(const MigCatalog& catalog, const local::Device& card, con
     if (model == nullptr) return {{"catalog", name, Outcome::passed, "it has no MIG, and the catalog offers it none"}};
     return {{"catalog", name, Outcome::skipped, "this driver offers no MIG on it, as in some virtual machines"}};
   }
+  if (model == nullptr && card.integrated)
+    return {{"catalog", name, Outcome::skipped, "its slices have no memory of their own, and are never planned"}};
   if (model == nullptr) {
     return {{"catalog", name, Outcome::failed,
              fmt::format("it has MIG, and the catalog has no {}{}", card.product,

@@ -41,7 +41,7 @@ struct Device {
   std::string fault;              // why it could not be read; then nothing but `index` is sure
   bool operator==(const Device&) const = default;
 
-  // What names it in CUDA_VISIBLE_DEVICES and in the ledger.
+  // What names it in the ledger and, where CUDA takes that form, in CUDA_VISIBLE_DEVICES.
   [[nodiscard]] std::string id() const {
     return !mig_uuid.empty() ? mig_uuid : !uuid.empty() ? uuid : std::to_string(index);
   }

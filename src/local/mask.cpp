@@ -8,11 +8,13 @@
 namespace gpupool::local {
 namespace {
 
+// The only UUIDs that CUDA takes in a mask. A Jetson's has neither prefix.
+bool has_uuid_prefix(std::string_view id) { return id.starts_with("GPU-") || id.starts_with("MIG-"); }
+
 bool entry_names(const std::string& entry, const Device& device, const std::vector<std::string>& cuda_order) {
   const auto index = parse_integer(entry);
   if (!index) {
-    const bool has_prefix = entry.starts_with("GPU-") || entry.starts_with("MIG-");
-    return device.id() == entry || (has_prefix && lower_case(device.id()).starts_with(lower_case(entry)));
+    return device.id() == entry || (has_uuid_prefix(entry) && lower_case(device.id()).starts_with(lower_case(entry)));
   }
   if (cuda_order.empty()) return device.mig != MigState::slice && device.index == *index;
   const auto place = static_cast<std::size_t>(*index);
@@ -43,7 +45,8 @@ bool mask_has_indexes(std::string_view mask) {
 
 std::string mask_for(const Devices& devices) {
   // NVIDIA does not say what a list that mixes the two forms means.
-  const bool by_index = std::ranges::any_of(devices, [](const Device& device) { return device.uuid.empty(); });
+  const bool by_index =
+      std::ranges::any_of(devices, [](const Device& device) { return !has_uuid_prefix(device.id()); });
   std::vector<std::string> entries;
   entries.reserve(devices.size());
   for (const Device& device : devices) entries.push_back(by_index ? std::to_string(device.index) : device.id());

@@ -49,7 +49,9 @@ constexpr EntryPoint<Handle, int*> get_compute_mode{"nvmlDeviceGetComputeMode"};
 constexpr EntryPoint<Handle, unsigned*, unsigned*> get_mig_mode{"nvmlDeviceGetMigMode"};
 constexpr EntryPoint<Handle, unsigned*> get_mig_slots{"nvmlDeviceGetMaxMigDeviceCount"};
 constexpr EntryPoint<Handle, unsigned, Handle*> get_mig_handle{"nvmlDeviceGetMigDeviceHandleByIndex"};
-constexpr EntryPoint<Handle, unsigned*, Process*> get_processes{"nvmlDeviceGetComputeRunningProcesses_v3"};
+// _v2 first: drivers 535.43 to 535.86 write longer records through _v3.
+constexpr EntryPoint<Handle, unsigned*, Process*> get_processes_v2{"nvmlDeviceGetComputeRunningProcesses_v2"};
+constexpr EntryPoint<Handle, unsigned*, Process*> get_processes_v3{"nvmlDeviceGetComputeRunningProcesses_v3"};
 constexpr EntryPoint<Handle, Handle, int, int*> get_peer_status{"nvmlDeviceGetP2PStatus"};
 
 bool is_absent(int status) { return status == not_supported || status == function_not_found; }
@@ -107,6 +109,7 @@ class Reader {
 
   void read_processes() {
     constexpr unsigned spare = 16;  // for processes that start between the two calls
+    const auto& get_processes = library_.symbol(get_processes_v2.name) != nullptr ? get_processes_v2 : get_processes_v3;
     std::vector<Process> processes(spare);
     unsigned count = spare;
     int status = library_.call(get_processes, handle_, &count, processes.data());

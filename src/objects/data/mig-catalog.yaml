@@ -146,7 +146,7 @@ models:
       - [4g.47gb, 4, 4, [0], 1, 47488, sibling]
       - [7g.94gb, 7, 8, [0], 1, 95360, sibling]
   - id: gh200-96gb
-    product_labels: [NVIDIA-GH200-480GB, NVIDIA-GH200-120GB]
+    product_labels: [NVIDIA-GH200-480GB, NVIDIA-GH200-120GB, GH200-480GB, GH200-120GB]  # the last two: driver 535
     pci_device_ids: ["0x234210DE", "0x233D10DE"]
     memory_mib: 97871
     compute_slices: 7

@@ -123,11 +123,11 @@ TEST_F(HardwareCheck, FindsWorkersThatSeeMoreThanTheirGrantAndWrongResults) {
   for (const std::string policy : {"shared", "strict"})
     EXPECT_THAT(checks("failed"),
                 testing::Contains(testing::ContainsRegex("run, " + policy + ".* asked for 1 GPU and sees 2")));
-  driver("wrong_thread=7");
-  expect_only_the_fault("load, GPU 0: exit code 4: the GPU's result is wrong: thread 7");
   driver("cuModuleLoadDataEx=222");
   expect_only_the_fault("Upgrade the NVIDIA driver");
   driver("");
+  gpus(sound_a100 + ";" + sound_a100 + ",wrong_thread=7");
+  expect_only_the_fault("load, GPU 1: exit code 4: the GPU's result is wrong: thread 7");
   gpus(sound_a100 + ";" + sound_a100 + ",nvmlDeviceGetHandleByIndex_v2=15");
   expect_only_the_fault("GPU is lost");
 }
@@ -185,10 +185,19 @@ TEST_F(HardwareCheck, WorksInASliceAndOnAnIntegratedGpu) {
        {"load, 1g.10gb of GPU 0 alone", "catalog, 1g.10gb of GPU 0: 9728 MiB", "strict: 2 workers of 256"})
     EXPECT_THAT(checks("passed"), testing::Contains(HasSubstr(words)));
 
-  machine("name=Orin (nvgpu),cuda_name=Orin,integrated=1",
-          "0, " + uuid_of(0) + ", Orin (nvgpu), [N/A], [N/A], [N/A], 8.6, [N/A]\n");
+  // A Jetson's UUID has no prefix, and CUDA does not take it in a mask.
+  const std::string bare = uuid_of(0).substr(4);
+  machine("name=Orin (nvgpu),cuda_name=Orin,integrated=1,prefix=",
+          "0, " + bare + ", Orin (nvgpu), [N/A], [N/A], [N/A], 8.6, [N/A]\n");
   check();
   EXPECT_EQ(result.exit_code, 0) << result.out;
+  EXPECT_EQ(run_printing_mask({"--gpus", "1"}).out, "0");
+
+  machine("name=NVIDIA Thor,integrated=1,prefix=,mig=0",
+          "0, " + bare + ", NVIDIA Thor, [N/A], [N/A], [N/A], 8.6, Disabled\n");
+  check();
+  EXPECT_EQ(result.exit_code, 0) << result.out;
+  EXPECT_THAT(checks("skipped"), ElementsAre(HasSubstr("no memory of their own")));
 }
 
 TEST_F(HardwareCheck, MakeRunsTheProgramAloneAndPrintsOneReport) {

@@ -51,7 +51,8 @@ std::vector<Gpu> masked_gpus() {
   for (const std::string& entry : fake::pieces(fake::variable("CUDA_VISIBLE_DEVICES"), ',')) {
     const std::size_t before = shown.size();
     for (std::size_t i = 0; i < all.size(); ++i) {
-      if (entry == std::to_string(i) || (entry.size() > 4 && all[i].uuid().starts_with(entry))) shown.push_back(all[i]);
+      if (entry == std::to_string(i) || (entry.find('-') == 3 && all[i].uuid().starts_with(entry)))
+        shown.push_back(all[i]);
     }
     if (shown.size() == before) break;
   }
@@ -180,7 +181,7 @@ int cuCtxSynchronize() {
   // Every thread would take minutes, and all end within three parts in a million of these two.
   std::fill_n(allocation.begin(), queued_threads, spin(0));
   allocation[queued_threads - 1] = spin(queued_threads - 1);
-  if (const int wrong = driver().number("wrong_thread", -1); wrong >= 0)
+  if (const int wrong = visible.at(0).number("wrong_thread", driver().number("wrong_thread", -1)); wrong >= 0)
     allocation.at(static_cast<std::size_t>(wrong)) += 1;
   return 0;
 }

@@ -14,7 +14,8 @@
 // FAKE_GPUS     cards between ';', each a list of KEY=VALUE between ','. Sizes are MiB.
 //               name, total, used, reserved, integrated, compute_mode, mig, slices, processes (PID:MiB/PID:MiB),
 //               nvlink, pci, profiles (NAME:SLICES:INSTANCES:MiB:SIZE:STARTS/…, as 2g.20gb:2:3:19968:2:024),
-//               cuda_total and cuda_name where CUDA differs, and FUNCTION=STATUS to fail a call on that card.
+//               cuda_total and cuda_name where CUDA differs, prefix (of its UUID), wrong_thread, and
+//               FUNCTION=STATUS to fail a call on that card.
 //               Card 1 is GPU-2222…, its slice 0 is MIG-2a2a….
 // FAKE_DRIVER   FUNCTION=STATUS for any card, cuda_order (such as 1/0), wrong_thread, ignore_mask, hang_in
 //               (a function), and log (a file for the calls).
@@ -54,7 +55,7 @@ struct Gpu : Settings {
   [[nodiscard]] int uuid_byte() const { return 16 * (index + 1) + (slice < 0 ? index + 1 : slice + 10); }
   [[nodiscard]] std::string uuid() const {
     std::ostringstream text;
-    text << (slice < 0 ? "GPU-" : "MIG-") << std::hex;
+    text << (slice < 0 ? this->text("prefix", "GPU-") : "MIG-") << std::hex;
     for (int i = 0; i < 16; ++i) text << (i == 4 || i == 6 || i == 8 || i == 10 ? "-" : "") << uuid_byte();
     return text.str();
   }

@@ -156,7 +156,7 @@ int nvmlDeviceGetMigDeviceHandleByIndex(const Gpu* gpu, unsigned slot, const Gpu
   return give(slice == nullptr ? 6 : 0, handle, slice);
 }
 
-int nvmlDeviceGetComputeRunningProcesses_v3(const Gpu* gpu, unsigned* count, std::uint64_t* records) {
+int nvmlDeviceGetComputeRunningProcesses_v2(const Gpu* gpu, unsigned* count, std::uint64_t* records) {
   if (const int status = status_of(__func__, gpu)) return status;
   const auto processes = fake::pieces(gpu->text("processes"), '/');
   const bool fits = processes.size() <= *count;
@@ -169,6 +169,16 @@ int nvmlDeviceGetComputeRunningProcesses_v3(const Gpu* gpu, unsigned* count, std
     *records++ = ~0ULL;
   }
   return 0;
+}
+
+// As in driver 535.54, whose records have a fourth field here.
+int nvmlDeviceGetComputeRunningProcesses_v3(const Gpu* gpu, unsigned* count, std::uint64_t* records) {
+  const int status = nvmlDeviceGetComputeRunningProcesses_v2(gpu, count, records);
+  for (std::size_t i = status == 0 ? *count : 0; i-- > 0;) {
+    std::memmove(records + 4 * i, records + 3 * i, 3 * sizeof *records);
+    records[4 * i + 3] = 0;
+  }
+  return status;
 }
 #endif
 }
