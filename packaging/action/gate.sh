@@ -57,7 +57,7 @@ while IFS= read -r word; do plan+=("$word"); done < <(
   lines_of "$INPUT_FILES" | sed 's/^/--filename=/'
   lines_of "$base" | sed 's/^/--base=/'
   lines_of "$INPUT_SNAPSHOT" | sed 's/^/--snapshot=/'
-  lines_of "$INPUT_FLAGS" | sed 's/^\(--[a-z-]*\)[[:space:]][[:space:]]*/\1=/'
+  lines_of "$INPUT_FLAGS" | sed -E 's/^(--[a-z-]+)[[:space:]]+/\1=/; s/^(-[a-zA-Z])[[:space:]]+/\1/'
 )
 
 status=0

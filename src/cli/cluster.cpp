@@ -7,6 +7,7 @@
 #include "cli_data.hpp"
 #include "kube/by_namespace.hpp"
 #include "kube/read.hpp"
+#include "model/selector.hpp"
 #include "objects/snapshot_files.hpp"
 #include "objects/snapshot_writer.hpp"
 
@@ -149,8 +150,13 @@ void load_refused_by_namespace(const Arguments& arguments, Snapshot& cluster, co
 
 bool has_cluster(const Arguments& arguments) { return is_offline(arguments) || configured_client(arguments); }
 
+std::string checked_namespace(const std::string& name) {
+  if (!is_label_value(name)) throw bad_input({}, "'" + name + "' is no namespace's name", "Check its spelling.");
+  return name;
+}
+
 std::string namespace_of(const Arguments& arguments) {
-  if (!arguments.text("namespace").empty()) return arguments.text("namespace");
+  if (!arguments.text("namespace").empty()) return checked_namespace(arguments.text("namespace"));
   if (is_offline(arguments)) return "default";
   const auto& client = configured_client(arguments);
   return client ? client->config().ns : "default";

@@ -39,6 +39,8 @@ void load_refused_by_namespace(const Arguments& arguments, Snapshot& cluster, co
 [[nodiscard]] kube::Client connect(const Arguments& arguments);
 // Whether the flags or the environment name a cluster at all.
 [[nodiscard]] bool has_cluster(const Arguments& arguments);
+// No quota or pod is in a namespace that cannot exist, so all would seem to fit there.
+[[nodiscard]] std::string checked_namespace(const std::string& name);
 // -n, else the live context's namespace, else "default".
 [[nodiscard]] std::string namespace_of(const Arguments& arguments);
 

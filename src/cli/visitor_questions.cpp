@@ -52,12 +52,11 @@ serve::Question plan_question(const Arguments& own, const MigCatalog& catalog, c
   Arguments asked = parameters_as(
       {{.name = "gpu-mode", .choices = gpu_mode_names()}, {.name = "namespace", .fallback = namespace_of(own)}},
       request);
-  if (!is_label_value(asked.text("namespace")))
-    throw bad_input({}, fmt::format("'{}' is no namespace's name", asked.text("namespace")), "Check its spelling.");
+  const std::string ns = checked_namespace(asked.text("namespace"));
   for (const Flag& flag : planning_flags()) asked.fallbacks[flag.name] = flag.fallback;
-  return [&own, &catalog, &prices, asked, text = request.body](Snapshot& cluster) {
+  return [&own, &catalog, &prices, asked, ns, text = request.body](Snapshot& cluster) {
     Planned planned{.workloads = objects::decode_workloads({doc::parse(text, "the pasted text")},
-                                                           {.default_namespace = asked.text("namespace"),
+                                                           {.default_namespace = ns,
                                                             .kind_files = own.all("workload-kinds"),
                                                             .models = built_in_models(),
                                                             .may_name_files = false}),

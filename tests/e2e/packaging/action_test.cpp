@@ -157,7 +157,8 @@ TEST_F(Action, JudgesOnlyTheChangeAndKeepsItsInputsText) {
   push(file, yaml::object("v1", "ConfigMap", "name: a", "data: {}"));
   EXPECT_EQ(gate({{"files", "my k8s\r\n  " + file + "\n"}}).exit_code, 0);
   EXPECT_EQ(gate({{"base", "none"}}).exit_code, 1);
-  EXPECT_EQ(gate({{"base", "none"}, {"flags", "--waive insufficient-gpus\n--gpu-mode=exclusive"}}).exit_code, 0);
+  EXPECT_EQ(gate({{"base", "none"}, {"flags", "--waive insufficient-gpus\n-n ml\n--gpu-mode=exclusive"}}).exit_code, 0);
+  EXPECT_THAT(gate({{"flags", "-n m l"}}).out, HasSubstr("'m l' is no namespace's name"));
   push(file, serving(9));
   EXPECT_THAT(gate({{"files", file}}).out, HasSubstr("::error file=new/$(touch x)%2C 100%25.yaml,line=1,"));
   shell("test ! -e checkout/x");
