@@ -70,7 +70,9 @@ void compare_templates(objects::Workloads& base, objects::Workloads& change) {
   });
 }
 
+// Empty for standard input, a pipe and the demo, which have no line that a review could show.
 std::string uri_of_file(const std::string& file) {
+  if (std::error_code unseen; !std::filesystem::is_regular_file(file, unseen)) return {};
   const std::filesystem::path whole = std::filesystem::absolute(file).lexically_normal();
   const std::filesystem::path relative = whole.lexically_relative(std::filesystem::current_path());
   const bool is_inside = *relative.begin() != "..";

@@ -31,7 +31,19 @@ doc::Value same_item_in(doc::Value list, doc::Value item, std::size_t position) 
   return found == items.end() ? doc::Value() : *found;
 }
 
+// What was taken out has no line left, so it counts as an edit of what held it.
+void add_removals(doc::Value now, doc::Value before, bool is_demand, std::vector<Edited::Line>& lines) {
+  if (now.type() != before.type()) return;
+  if (now.type() == doc::Value::Type::list && now.items().size() < before.items().size())
+    lines.push_back({now.where(), is_demand});
+  if (now.type() != doc::Value::Type::map) return;
+  for (const doc::Member& member : before.members()) {
+    if (member.value && !now[member.key]) lines.push_back({now.where(), is_demand || is_key_of_demand(member.key)});
+  }
+}
+
 void add_edited_lines(doc::Value now, doc::Value before, bool is_demand, std::vector<Edited::Line>& lines) {
+  add_removals(now, before, is_demand, lines);
   if (now.type() == doc::Value::Type::map) {
     for (const doc::Member& member : now.members())
       add_edited_lines(member.value, member_of(before, member.key), is_demand || is_key_of_demand(member.key), lines);

@@ -32,14 +32,14 @@ class SarifRun {
     const Severity level = objects  ? Severity::error
                            : is_new ? std::min(finding.severity, Severity::warning)
                                     : Severity::note;
-    const std::string words = join({finding.message, finding.remedy}, " ");
+    const std::string words = finding.message + (finding.message.ends_with('.') ? " " : ". ") + finding.remedy;
     Json result{{"ruleId", finding.code},
                 {"ruleIndex", rule_index(finding.code)},
                 {"level", severity_word(level)},
                 {"message", {{"text", sarif_text(trim(words))}}}};
     const Location shown = place_in_change(edits_, finding.where, is_new && level != Severity::note);
-    if (!shown.file.empty()) result["locations"] = Json::array({location_json(shown)});
-    if (shown != finding.where && !finding.where.file.empty())
+    if (!uri_of_(shown.file).empty()) result["locations"] = Json::array({location_json(shown)});
+    if (shown != finding.where && !uri_of_(finding.where.file).empty())
       result["relatedLocations"] = Json::array({location_json(finding.where)});
     if (review_.base != nullptr) result["baselineState"] = standing == Standing::existing ? "unchanged" : "new";
     if (standing == Standing::waived)

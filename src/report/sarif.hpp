@@ -9,7 +9,8 @@
 
 namespace gpupool::report {
 
-// A plan's findings as SARIF 2.1.0. It holds an error if and only if the gate fails.
+// A plan's findings as SARIF 2.1.0. It holds an error if and only if the gate fails. A file without a URI
+// gives no location.
 [[nodiscard]] Json plan_sarif(const Plan& plan, const Review& review, const Edits& edits,
                               const std::function<std::string(const std::string& file)>& uri_of);
 

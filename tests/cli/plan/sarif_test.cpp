@@ -85,6 +85,27 @@ TEST_F(Sarif, PutsWhatBefallsAnUntouchedWorkloadOnTheEditToo) {
   }
 }
 
+TEST_F(Sarif, PutsWhatADeletedLineBringsBesideIt) {
+  std::string unpaused = deployment_text("b", 0, 16);
+  unpaused.erase(unpaused.find("  replicas: 0\n"), 14);
+  EXPECT_THAT(against(deployment_text("a", 1, 1) + deployment_text("b", 0, 16), deployment_text("a", 2, 1) + unpaused),
+              ElementsAre(testing::EndsWith("new.yaml:17")));
+}
+
+TEST_F(Sarif, InventsNoFileForStandardInputAndKeepsSentencesApart) {
+  const std::string cluster = files.write("cluster.yaml", yaml::node("a", {yaml::a100_labels(4), "nvidia.com/gpu: 4"}));
+  const std::string quota =
+      yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {requests.nvidia.com/gpu: 1}}");
+  const ProcessResult result = run_gpupool({"plan", "-f", "-", "--snapshot", cluster, "--assume-idle", "-o", "sarif"},
+                                           deployment_text("a", 2, 1) + quota);
+  const Json found = Json::parse(result.out)["runs"][0]["results"];
+  const auto error =
+      std::find_if(found.begin(), found.end(), [](const Json& entry) { return entry["level"] == "error"; });
+  ASSERT_NE(error, found.end());
+  EXPECT_FALSE(error->contains("locations"));
+  EXPECT_THAT((*error)["message"]["text"].get<std::string>(), testing::HasSubstr("more needed. Raise"));
+}
+
 TEST_F(Sarif, FollowsAFlowComponentByComponent) {
   const auto flow = [](int count) {
     return "apiVersion: gpupool.dev/v1\nkind: Flow\nmetadata: {name: f}\nspec:\n  components:\n    - {name: a, image: "
