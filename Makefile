@@ -36,6 +36,7 @@ sanitize:
 
 lint: test-build
 	@scripts/install-packages.sh lint
+	@scripts/install-test-servers.sh tidy
 	scripts/lint.sh
 
 format:

@@ -38,6 +38,9 @@ foreach(tier unit cli e2e)
   endforeach()
 endforeach()
 
+# The longest start first, so that no core waits for them at the end.
+set_tests_properties(e2e_deploy e2e_scheduler e2e_why unit_ask unit_plan unit_deploy PROPERTIES COST 100)
+
 # Stand-ins for hardware and its agents bring their own build rules.
 file(GLOB stand_ins CONFIGURE_DEPENDS stand_ins/*/CMakeLists.txt)
 foreach(rules IN LISTS stand_ins)

@@ -46,7 +46,7 @@ std::string TwistedCase::some_zone() { return dice.one_in(2) ? "a" : "b"; }
 int TwistedCase::free_gpus(const Json& node) const {
   int left = node["status"]["allocatable"].value("nvidia.com/gpu", 0);
   for (const Json& tenant : existing) {
-    if (tenant["kind"] == "Pod" && tenant["spec"].value("nodeName", "") == node["metadata"]["name"])
+    if (tenant["kind"] == "Pod" && tenant["spec"].value("nodeName", "") == node["metadata"].value("name", ""))
       left -= tenant.value("/spec/containers/0/resources/limits/nvidia.com~1gpu"_json_pointer, 0);
   }
   return left;

@@ -14,7 +14,7 @@ std::string metadata_entry(const Json& object, const std::string& pointer, const
 }
 
 Json yaml_scalar(const yaml_node_t& node) {
-  const std::string word(reinterpret_cast<const char*>(node.data.scalar.value), node.data.scalar.length);
+  std::string word(reinterpret_cast<const char*>(node.data.scalar.value), node.data.scalar.length);
   if (node.data.scalar.style != YAML_PLAIN_SCALAR_STYLE) return word;
   if (word.empty() || word == "null") return nullptr;
   if (word == "true" || word == "false") return word == "true";
