@@ -18,9 +18,10 @@ find_package(simdjson REQUIRED)
 find_package(CURL REQUIRED)
 find_package(ZLIB REQUIRED)
 find_package(Iconv REQUIRED)
-find_library(YAML_LIBRARY NAMES libyaml.a yaml REQUIRED)
-find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc REQUIRED)
-find_library(RE2_ITSELF NAMES libre2.a re2 REQUIRED)
+# Static where the first folder that has the library has that too. One from a later folder may not match the headers.
+find_library(YAML_LIBRARY NAMES libyaml.a yaml NAMES_PER_DIR REQUIRED)
+find_library(UTF8PROC_LIBRARY NAMES libutf8proc.a utf8proc NAMES_PER_DIR REQUIRED)
+find_library(RE2_ITSELF NAMES libre2.a re2 NAMES_PER_DIR REQUIRED)
 # Releases of RE2 since 2023 need Abseil, which only pkg-config knows.
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(RE2 REQUIRED re2)
