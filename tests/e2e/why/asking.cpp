@@ -89,6 +89,15 @@ void Why::await_refusal(const std::string& words) const {
   EXPECT_TRUE(comes_true_of_pods(1, [&](const Json& pod) { return contains(pod["status"].dump(), words); })) << words;
 }
 
+void Why::enforce_quota(const std::string& hard) const {
+  cluster().apply(yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {" + hard + "}}"));
+  EXPECT_TRUE(eventually([&] {
+    const std::string refusal =
+        cluster().kubectl({"create", "--dry-run=server", "-f", "-"}, yaml::pod("probe", {.limits = gpus(2)})).err;
+    return contains(refusal, "exceeded quota") || contains(refusal, "failed quota");
+  })) << hard;
+}
+
 void Why::expect_cause(const std::string& cause, const std::string& name, const std::string& user) {
   const ProcessResult result = cluster().gpupool({"why", name, "-n", "ml", "-o", "json"}, {}, user);
   expect_answer(cause, result);

@@ -25,6 +25,9 @@ class Why : public ControlPlaneTest {
   void expect_bound(std::int64_t count = 1) const;
   // Until the scheduler has turned one away with these words.
   void await_refusal(const std::string& words = "Unschedulable") const;
+  // Makes the quota "q" and waits until admission uses it: the server admits any pod while a new quota is being
+  // counted. It must refuse a pod of two GPUs.
+  void enforce_quota(const std::string& hard) const;
 
   // Asks about `name`, and checks the layer and code as "layer/code".
   void expect_cause(const std::string& cause, const std::string& name = "waiter",

@@ -42,11 +42,9 @@ void allow_built_in_kinds(const ControlPlane& cluster) {
 }
 
 TEST_F(Why, AQuotaKeepsAJobFromMakingItsPods) {
-  // The quota comes after the first pod: while a new quota is being counted, the server can admit a pod too many.
   cluster().apply(yaml::node("a") + yaml::job("waiter", 3, {}, "parallelism: 1"));
   expect_bound(1);
-  cluster().apply(
-      yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {requests.nvidia.com/gpu: 1}}"));
+  enforce_quota("requests.nvidia.com/gpu: 1");
   ASSERT_TRUE(eventually([&] {
     const kube::Reply quota = cluster().client().get("/api/v1/namespaces/ml/resourcequotas/q");
     return quota.object()["status"]["used"]["requests.nvidia.com/gpu"].text() == "1";
@@ -61,9 +59,9 @@ TEST_F(Why, AQuotaKeepsAJobFromMakingItsPods) {
 }
 
 TEST_F(Why, AdmissionRefusesAJobsPods) {
+  enforce_quota("limits.memory: 1Ti");
   cluster().apply(
       yaml::node("a") +
-      yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {limits.memory: 1Ti}}") +
       yaml::object("v1", "LimitRange", "name: r, namespace: ml", "spec: {limits: [{type: Container, max: {cpu: 2}}]}") +
       yaml::job("vague", 1) + yaml::job("greedy", 1, {.limits = gpus(1) + ", cpu: 4, memory: 1Gi"}));
   expect_cause("quota/quota-needs-request", "job/vague");

@@ -65,8 +65,16 @@ TEST_F(Why, AControllerThatAPolicyRefusesIsQuoted) {
     expect_cause("controller/create-failed", name);
     EXPECT_THAT(message(), HasSubstr("ask the platform team"));
   }
-  const std::string saved = cluster().gpupool({"snapshot"}).out;
-  EXPECT_EQ(run_gpupool({"why", "--snapshot", "-"}, saved).out, cluster().gpupool({"why"}).out);
+  // Each try of a controller names another pod, and one may come between the two readings.
+  std::string saved;
+  std::string live;
+  EXPECT_TRUE(eventually([&] {
+    saved = run_gpupool({"why", "--snapshot", "-"}, cluster().gpupool({"snapshot"}).out).out;
+    live = cluster().gpupool({"why"}).out;
+    return saved == live;
+  })) << saved
+      << live;
+  EXPECT_THAT(saved, HasSubstr("ask the platform team"));
 }
 
 TEST_F(Why, APodThatHoldsAGpuDoesNotRun) {
@@ -166,9 +174,8 @@ TEST_F(Why, TheSchedulerNeedsTheLastOfTheNodesThatAPlanAsksFor) {
 TEST_F(Why, AUserOfOneNamespaceGetsWhatItsObjectsSay) {
   cluster().apply(yaml::node("a") + yaml::pod("waiter", {.limits = gpus(8)}));
   await_refusal();
-  cluster().apply(
-      yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {requests.nvidia.com/gpu: 1}}") +
-      yaml::job("big", 1, {.limits = gpus(2)}));
+  enforce_quota("requests.nvidia.com/gpu: 1");
+  cluster().apply(yaml::job("big", 1, {.limits = gpus(2)}));
   grant_reader(cluster(), "Role", "'', batch", "resourcequotas, pods, events, jobs");
   expect_cause("scheduler/unschedulable", "waiter", ControlPlane::reader);
   EXPECT_THAT(message(), HasSubstr("Insufficient nvidia.com/gpu"));
