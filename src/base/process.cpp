@@ -62,6 +62,12 @@ class Pipe {
   std::array<int, 2> ends_{-1, -1};
 };
 
+constexpr int exec_failed = 127;
+
+ProcessResult never_started(std::string why) {
+  return {.end = ProcessResult::End::not_started, .exit_code = exec_failed, .err = std::move(why)};
+}
+
 }  // namespace
 
 ProcessResult run_process(const ProcessSpec& spec) {
@@ -82,7 +88,7 @@ ProcessResult run_process(const ProcessSpec& spec) {
   const int failure = posix_spawnp(&child, spec.arguments.at(0).c_str(), &actions, nullptr,
                                    exec_array(spec.arguments).data(), exec_array(environment).data());
   posix_spawn_file_actions_destroy(&actions);
-  if (failure != 0) return {.end = ProcessResult::End::not_started, .exit_code = 127, .err = std::strerror(failure)};
+  if (failure != 0) return never_started(std::strerror(failure));
   out.close_writer();
   err.close_writer();
 
@@ -111,6 +117,10 @@ ProcessResult run_process(const ProcessSpec& spec) {
     result.end = ProcessResult::End::timed_out;
   }
   result.exit_code = ended ? exit_code_of(status) : 128 + SIGKILL;
+  // POSIX lets posix_spawn tell of a failed exec by this code alone, and under qemu it does.
+  if (result.exit_code == exec_failed && result.out.empty() && result.err.empty()) {
+    return never_started("a program is missing or is not executable");
+  }
   return result;
 }
 

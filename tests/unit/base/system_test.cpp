@@ -43,6 +43,8 @@ TEST(Process, PassesMoreThanAPipeHoldsInBothDirections) {
 
 TEST(Process, TellsHowItEnded) {
   EXPECT_EQ(run_process({.arguments = {"no-such-program"}}).end, ProcessResult::End::not_started);
+  EXPECT_EQ(run_process({.arguments = {"sh", "-c", "exit 127"}}).end, ProcessResult::End::not_started);
+  EXPECT_EQ(run_process({.arguments = {"sh", "-c", "echo why >&2; exit 127"}}).err, "why\n");
   EXPECT_EQ(run_process({.arguments = {"sh", "-c", "kill $$"}}).exit_code, 143);
   EXPECT_EQ(run_process({.arguments = {"sleep", "600"}, .time_limit = Duration(50)}).end,
             ProcessResult::End::timed_out);
