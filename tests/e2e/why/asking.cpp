@@ -89,11 +89,14 @@ void Why::await_refusal(const std::string& words) const {
   EXPECT_TRUE(comes_true_of_pods(1, [&](const Json& pod) { return contains(pod["status"].dump(), words); })) << words;
 }
 
+ProcessResult Why::try_pod(const yaml::PodFields& fields) const {
+  return cluster().kubectl({"create", "--dry-run=server", "-f", "-"}, yaml::pod("probe", fields));
+}
+
 void Why::enforce_quota(const std::string& hard) const {
   cluster().apply(yaml::object("v1", "ResourceQuota", "name: q, namespace: ml", "spec: {hard: {" + hard + "}}"));
   EXPECT_TRUE(eventually([&] {
-    const std::string refusal =
-        cluster().kubectl({"create", "--dry-run=server", "-f", "-"}, yaml::pod("probe", {.limits = gpus(2)})).err;
+    const std::string refusal = try_pod({.limits = gpus(2)}).err;
     return contains(refusal, "exceeded quota") || contains(refusal, "failed quota");
   })) << hard;
 }

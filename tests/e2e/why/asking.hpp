@@ -25,6 +25,8 @@ class Why : public ControlPlaneTest {
   void expect_bound(std::int64_t count = 1) const;
   // Until the scheduler has turned one away with these words.
   void await_refusal(const std::string& words = "Unschedulable") const;
+  // What admission says to such a pod, in a dry run.
+  [[nodiscard]] ProcessResult try_pod(const yaml::PodFields& fields) const;
   // Makes the quota "q" and waits until admission uses it: the server admits any pod while a new quota is being
   // counted. It must refuse a pod of two GPUs.
   void enforce_quota(const std::string& hard) const;

@@ -92,7 +92,7 @@ TEST_F(Why, ARuntimeClassThatIsMissingOrAtOddsWithThePod) {
   const yaml::PodFields fields{.spec = "runtimeClassName: kata, nodeSelector: {sandbox: gvisor}"};
   const auto server_says = [&](const std::string& words) {
     return eventually([&] {
-      const ProcessResult tried = cluster().kubectl({"create", "--dry-run=server", "-f", "-"}, yaml::pod("p", fields));
+      const ProcessResult tried = try_pod(fields);
       return tried.err.find(words) != std::string::npos;
     });
   };

@@ -56,9 +56,7 @@ TEST_F(Why, AControllerThatAPolicyRefusesIsQuoted) {
       yaml::object(api, "ValidatingAdmissionPolicyBinding", "name: no-vetoed",
                    "spec: {policyName: no-vetoed, validationActions: [Deny]}"));
   const yaml::PodFields vetoed{.spec = "hostname: vetoed"};
-  ASSERT_TRUE(eventually([&] {
-    return cluster().kubectl({"create", "--dry-run=server", "-f", "-"}, yaml::pod("probe", vetoed)).exit_code != 0;
-  }));
+  ASSERT_TRUE(eventually([&] { return try_pod(vetoed).exit_code != 0; }));
   cluster().apply(gpu_deployment("web", "hostname: vetoed, ") + yaml::job("batch", 1, vetoed));
   for (const char* name : {"deploy/web", "job/batch"}) {
     ASSERT_TRUE(eventually([&] { return cluster().gpupool({"why", name, "-n", "ml"}).exit_code == 1; })) << name;
